@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 3639; 3438 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 3603; 3594 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,3070 +59,2644 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #64
-  movk x5, #0x100, lsl #48
+  add x5, x1, #0
+  movk x5, #0x4600, lsl #48
   add x6, x0, #0
+  movk x6, #0x4000, lsl #48
   add x7, x2, #0
-  movz x8, #0x811, lsl #16
+  movk x7, #0x5000, lsl #48
+  movz x8, #0x806, lsl #16
   add x9, x4, #0
   movk x9, #0x300, lsl #48
   add x10, x3, #0
   movk x10, #0x500, lsl #48
   movz x11, #0x3
   1: // for i0 < 3
-    .inst 0x00201022 //     0 ldy y0, [s]                                  scanning.py:56
-    .inst 0x00201005 //     2 ldx x1, [a+1536*i0+64]                       scanning.py:58
-    add x12, x2, #64
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //     4 ldy y5, [s+64]                               scanning.py:58
-    sub x13, x5, #64
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //     6 ldx x2, [a+1536*i0]                          scanning.py:56
-    add x14, x2, #128
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //     8 ldy y1, [s+128]                              scanning.py:58
-    .inst 0x002011c8 //    28 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-    add x15, x5, #384
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //    10 ldx x7, [a+1536*i0+448]                      scanning.py:58
-    movz x16, #0x140
-    movk x16, #0x12, lsl #16
-    .inst 0x002011d0 //    32 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-    movz x12, #0x40
-    movk x12, #0x17, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //    37 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
+    .inst 0x00201027 //     0 ldy y0,y1,y2,y3, [s]                         scanning.py:56
+    .inst 0x00201005 //     4 ldx x6,x7, [a+1536*i0]                       scanning.py:56
+    .inst 0x002011c8 //   152 mac16 z[0::2] = x[384] (*) y[0]              scanning.py:56
+    movz x12, #0x817, lsl #16
+    .inst 0x002011cc //     9 mac16 z[1::2] = x[448] (*) y[0]              scanning.py:56
+    add x13, x5, #448
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //     6 ldx x0, [a+1536*i0+448]                      scanning.py:58
+    movz x14, #0x40
+    movk x14, #0x16, lsl #16
+    .inst 0x002011ce //    15 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+    movz x15, #0x80
+    movk x15, #0x10, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //    19 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
+    add x16, x5, #384
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //     7 ldx x3, [a+1536*i0+384]                      scanning.py:58
+    add x12, x15, #64
+    add x12, x12, #48, lsl #12
+    .inst 0x0020128c //    23 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
     add x13, x5, #320
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //    12 ldx x3, [a+1536*i0+384]                      scanning.py:58
-    add x14, x2, #192
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //    14 ldy y7, [s+192]                              scanning.py:58
-    sub x15, x12, #3712
-    sub x15, x15, #63, lsl #12
-    .inst 0x0020128f //    41 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    add x16, x5, #256
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //    16 ldx x6, [a+1536*i0+320]                      scanning.py:58
-    add x12, x2, #256
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //    18 ldy y3, [s+256]                              scanning.py:58
-    add x13, x15, #3840
-    add x13, x13, #47, lsl #12
-    .inst 0x0020128d //    45 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
-    add x14, x2, #320
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //    20 ldy y6, [s+320]                              scanning.py:58
-    add x15, x5, #192
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //    22 ldx x4, [a+1536*i0+256]                      scanning.py:58
-    add x16, x5, #128
-    movk x16, #0x0, lsl #48
-    .inst 0x00201010 //    24 ldx x0, [a+1536*i0+192]                      scanning.py:58
-    add x12, x2, #384
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //    26 ldy y4, [s+384]                              scanning.py:58
-    sub x13, x13, #3904
-    sub x13, x13, #31, lsl #12
-    .inst 0x0020128d //    50 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-    movz x14, #0x802, lsl #16
-    .inst 0x002011ce //    80 mac16 z[0::2] = x[128] (*) y[0]              scanning.py:56
-    sub x15, x13, #64
-    sub x15, x15, #208, lsl #12
-    .inst 0x0020128f //    84 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-    sub x16, x13, #320
-    sub x16, x16, #272, lsl #12
-    .inst 0x00201290 //    88 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-    add x12, x5, #448
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //    28 ldx x3, [a+1536*i0+512]                      scanning.py:56
-    add x13, x2, #448
-    .inst 0x0020102d //    30 ldy y0, [s+448]                              scanning.py:58
-    add x14, x5, #64
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //    32 ldx x2, [a+1536*i0+128]                      scanning.py:58
-    sub x15, x15, #3968
-    sub x15, x15, #15, lsl #12
-    .inst 0x0020128f //    92 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-    add x16, x2, #512
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //    34 ldy y7, [s+512]                              scanning.py:56
-    add x12, x2, #640
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //    36 ldy y1, [s+640]                              scanning.py:58
-    sub x13, x15, #256
-    sub x13, x13, #32, lsl #12
-    .inst 0x0020128d //    96 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-    add x14, x5, #832
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //    38 ldx x4, [a+1536*i0+896]                      scanning.py:58
-    add x15, x5, #512
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //    40 ldx x5, [a+1536*i0+576]                      scanning.py:58
-    add x16, x2, #704
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //    42 ldy y3, [s+704]                              scanning.py:58
-    add x12, x13, #64
-    add x12, x12, #192, lsl #12
-    .inst 0x0020128c //    56 matint z[1::2] -= x[0] (*) y[256]            scanning.py:60
-    add x13, x2, #576
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //    44 ldy y5, [s+576]                              scanning.py:58
-    add x14, x5, #896
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //    46 ldx x6, [a+1536*i0+960]                      scanning.py:58
-    movz x15, #0x12, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //    61 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-    movz x16, #0x1c0
-    movk x16, #0x15, lsl #16
-    .inst 0x002011d0 //    66 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-    movz x12, #0x140
-    movk x12, #0x13, lsl #16
-    .inst 0x002011cc //    71 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-    add x13, x15, #64
-    add x13, x13, #64, lsl #12
-    .inst 0x0020128d //    75 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-    add x14, x15, #192
-    add x14, x14, #32, lsl #12
-    .inst 0x0020128e //   100 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
-    add x15, x2, #768
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //    48 ldy y2, [s+768]                              scanning.py:58
-    add x16, x5, #576
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //    50 ldx x7, [a+1536*i0+640]                      scanning.py:58
-    movz x12, #0x180
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   104 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-    add x13, x12, #3968
-    add x13, x13, #31, lsl #12
-    .inst 0x0020128d //   108 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
-    add x14, x2, #896
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //    52 ldy y4, [s+896]                              scanning.py:58
-    movz x15, #0x1, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   112 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    add x16, x5, #768
-    .inst 0x00201010 //    54 ldx x1, [a+1536*i0+832]                      scanning.py:58
-    add x12, x2, #832
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //    56 ldy y6, [s+832]                              scanning.py:58
-    add x13, x5, #640
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //    58 ldx x2, [a+1536*i0+704]                      scanning.py:58
-    add x14, x5, #704
-    movk x14, #0x0, lsl #48
-    .inst 0x0020100e //    60 ldx x0, [a+1536*i0+768]                      scanning.py:58
-    add x15, x15, #128
-    add x15, x15, #256, lsl #12
-    .inst 0x0020128f //   116 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-    add x16, x2, #960
-    .inst 0x00201030 //    62 ldy y0, [s+960]                              scanning.py:58
-    sub x12, x15, #3840
-    sub x12, x12, #15, lsl #12
-    .inst 0x0020128c //   120 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-    add x13, x15, #128
-    add x13, x13, #16, lsl #12
-    .inst 0x0020128d //   124 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-    movz x14, #0x17, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   128 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
-    movz x15, #0x1c0
-    movk x15, #0x3, lsl #16
-    .inst 0x002011cf //   132 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    sub x16, x14, #3776
-    sub x16, x16, #271, lsl #12
-    .inst 0x00201290 //   136 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    add x12, x5, #1408
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //    64 ldx x6, [a+1536*i0+1472]                     scanning.py:58
-    sub x13, x14, #4032
-    sub x13, x13, #303, lsl #12
-    .inst 0x0020128d //   140 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-    sub x14, x14, #3904
-    sub x14, x14, #351, lsl #12
-    .inst 0x0020128e //   144 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-    movz x15, #0x80
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   148 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-    add x16, x15, #256
-    add x16, x16, #32, lsl #12
-    .inst 0x00201290 //   152 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-    add x12, x2, #1024
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //    66 ldy y6, [s+1024]                             scanning.py:56
-    add x13, x15, #128
-    add x13, x13, #112, lsl #12
-    .inst 0x0020128d //   156 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-    add x14, x2, #1088
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //    68 ldy y4, [s+1088]                             scanning.py:58
-    movz x15, #0x5, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   160 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    add x16, x5, #960
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //    70 ldx x5, [a+1536*i0+1024]                     scanning.py:56
-    movz x12, #0x180
-    movk x12, #0x5, lsl #16
-    .inst 0x002011cc //   164 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-    sub x13, x13, #16, lsl #12
-    .inst 0x0020128d //   168 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-    add x14, x2, #1216
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //    72 ldy y7, [s+1216]                             scanning.py:58
-    add x15, x5, #1024
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //    74 ldx x4, [a+1536*i0+1088]                     scanning.py:58
-    add x16, x2, #1280
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //    76 ldy y2, [s+1280]                             scanning.py:58
-    add x12, x5, #1344
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //    78 ldx x2, [a+1536*i0+1408]                     scanning.py:58
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //    80 ldy y3, [s+1280]                             scanning.py:58
-    add x13, x2, #1152
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //    82 ldy y5, [s+1152]                             scanning.py:58
-    add x14, x5, #1216
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //    84 ldx x7, [a+1536*i0+1280]                     scanning.py:58
-    add x15, x5, #1280
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //    86 ldx x3, [a+1536*i0+1344]                     scanning.py:58
-    movz x12, #0x140
-    movk x12, #0x2, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   172 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-    add x16, x12, #128
-    add x16, x16, #16, lsl #12
-    .inst 0x00201290 //   176 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    add x13, x5, #1152
-    movk x13, #0x0, lsl #48
-    .inst 0x0020100d //    88 ldx x0, [a+1536*i0+1216]                     scanning.py:58
-    add x14, x2, #1344
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //    90 ldy y1, [s+1344]                             scanning.py:58
-    add x15, x2, #1408
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //    92 ldy y5, [s+1408]                             scanning.py:58
-    add x12, x5, #1088
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //    94 ldx x3, [a+1536*i0+1152]                     scanning.py:58
-    add x16, x16, #3840
-    add x16, x16, #63, lsl #12
-    .inst 0x00201290 //   180 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
-    movz x14, #0x40
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   184 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-    add x15, x14, #256
-    add x15, x15, #48, lsl #12
-    .inst 0x0020128f //   188 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-    add x12, x2, #1472
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //    96 ldy y1, [s+1472]                             scanning.py:58
-    add x16, x14, #64, lsl #12
-    .inst 0x00201290 //   192 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-    add x14, x2, #1152
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //    98 ldy y7, [s+1152]                             scanning.py:58
-    movz x15, #0x180
-    movk x15, #0x14, lsl #16
-    .inst 0x002011cf //   196 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-    movz x12, #0x100
-    movk x12, #0x15, lsl #16
-    .inst 0x002011cc //   200 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-    add x16, x16, #384
-    add x16, x16, #288, lsl #12
-    .inst 0x00201290 //   204 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-    add x14, x5, #1216
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   100 ldx x5, [a+1536*i0+1280]                     scanning.py:58
-    .inst 0x00201009 //   102 ldx x3, [constants]                          scanning.py:32
-    add x15, x2, #1216
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //   104 ldy y4, [s+1216]                             scanning.py:58
-    add x12, x5, #1344
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   106 ldx x6, [a+1536*i0+1408]                     scanning.py:58
-    add x16, x5, #1280
-    .inst 0x00201010 //   108 ldx x1, [a+1536*i0+1344]                     scanning.py:58
-    movz x14, #0x100
-    movk x14, #0x16, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   208 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
-    sub x15, x14, #128
-    sub x15, x15, #80, lsl #12
-    .inst 0x0020128f //   212 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-    add x12, x4, #0
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   110 ldy y2, [constants]                          scanning.py:32
-    movz x16, #0x1100
-    movk x16, #0x420, lsl #16
-    .inst 0x00201110 //   216 extrh x[256] = z[2]                          scanning.py:32
-    add x14, x5, #1088
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   112 ldx x2, [a+1536*i0+1152]                     scanning.py:58
-    .inst 0x0020100d //   114 ldx x0, [a+1536*i0+1216]                     scanning.py:58
-    movz x15, #0xf800
-    movk x15, #0x3, lsl #16
-    movk x15, #0x5, lsl #32
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   230 vecint z[0] += x[254] + 0                    scanning.py:23
-    .inst 0x00201024 //   116 ldy y0, [constants]                          scanning.py:32
-    add x16, x4, #0
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   118 ldx x7, [constants]                          scanning.py:32
-    add x14, x2, #1344
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //   120 ldy y7, [s+1344]                             scanning.py:58
-    movz x13, #0x1c0
-    movk x13, #0x15, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   217 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-    movz x15, #0x1580
-    movk x15, #0x460, lsl #16
-    .inst 0x0020110f //   221 extrh y[384] = z[6]                          scanning.py:32
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   122 ldy y5, [constants]                          scanning.py:32
-    add x14, x5, #128
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   124 ldx x6, [a+1536*i0+192]                      scanning.py:58
-    add x13, x2, #1408
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //   126 ldy y3, [s+1408]                             scanning.py:58
-    movz x15, #0xc0
-    movk x15, #0x10, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   222 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
-    add x16, x15, #3968
-    add x16, x16, #31, lsl #12
-    .inst 0x00201290 //   226 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-    movz x14, #0x1040
-    movk x14, #0x490, lsl #16
-    .inst 0x0020110e //   235 extrh x[64] = z[9]                           scanning.py:32
-    movz x13, #0x1140
-    movk x13, #0x430, lsl #16
-    .inst 0x0020110d //   236 extrh x[320] = z[3]                          scanning.py:32
-    movz x15, #0xf800
-    movk x15, #0x14, lsl #16
-    movk x15, #0x5, lsl #32
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   250 vecint z[1] += x[318] + 0                    scanning.py:23
-    .inst 0x0020104a //   250 stx x5, [scratch]                            scanning.py:32
-    movz x16, #0x15c0
-    movk x16, #0x470, lsl #16
-    .inst 0x00201110 //   237 extrh y[448] = z[7]                          scanning.py:32
-    add x14, x3, #256
-    movk x14, #0x700, lsl #48
-    .inst 0x0020106e //   251 sty y7, [scratch+256]                        scanning.py:32
-    .inst 0x0020100c //   128 ldx x2, [constants]                          scanning.py:32
-    add x13, x13, #512, lsl #12
-    .inst 0x0020110d //   238 extrh x[320] = z[5]                          scanning.py:32
-    movz x15, #0x1100
-    movk x15, #0x440, lsl #16
-    .inst 0x0020110f //   230 extrh x[256] = z[4]                          scanning.py:32
-    movz x16, #0x1500
-    movk x16, #0x4b0, lsl #16
-    .inst 0x00201110 //   239 extrh y[256] = z[11]                         scanning.py:32
-    movz x14, #0xf1ba
-    movk x14, #0x14, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   254 vecint z[1] += x[316] + y[442]               scanning.py:26
-    sub x12, x14, #64
-    sub x12, x12, #272, lsl #12
-    .inst 0x0020124c //   244 vecint z[0] += x[252] + y[378]               scanning.py:26
-    add x13, x15, #2048, lsl #12
-    .inst 0x0020110d //   231 extrh x[256] = z[12]                         scanning.py:32
-    movz x15, #0x14c0
-    movk x15, #0x4a0, lsl #16
-    .inst 0x0020110f //   232 extrh y[192] = z[10]                         scanning.py:32
-    movz x16, #0x15c0
-    movk x16, #0x4f0, lsl #16
-    .inst 0x00201110 //   240 extrh y[448] = z[15]                         scanning.py:32
-    movz x14, #0x1000
-    movk x14, #0x480, lsl #16
-    .inst 0x0020110e //   233 extrh x[0] = z[8]                            scanning.py:32
-    add x12, x12, #3900
-    add x12, x12, #62, lsl #12
-    .inst 0x0020124c //   248 vecint z[0] += x[504] + y[182]               scanning.py:26
-    movz x13, #0x1480
-    movk x13, #0x530, lsl #16
-    .inst 0x0020110d //   241 extrh y[128] = z[19]                         scanning.py:32
-    add x15, x12, #64
-    add x15, x15, #144, lsl #12
-    .inst 0x0020124f //   258 vecint z[1] += x[56] + y[246]                scanning.py:26
-    movz x16, #0x1580
-    movk x16, #0x4e0, lsl #16
-    .inst 0x00201110 //   234 extrh y[384] = z[14]                         scanning.py:32
-    add x14, x14, #2048, lsl #12
-    .inst 0x0020110e //   242 extrh x[0] = z[16]                           scanning.py:32
-    movz x12, #0x1440
-    movk x12, #0x520, lsl #16
-    .inst 0x0020110c //   243 extrh y[64] = z[18]                          scanning.py:32
-    add x13, x3, #384
-    movk x13, #0x100, lsl #48
-    .inst 0x0020104d //   249 stx x1, [scratch+384]                        scanning.py:32
-    movz x15, #0x1040
-    movk x15, #0x510, lsl #16
-    .inst 0x0020110f //   244 extrh x[64] = z[17]                          scanning.py:32
-    movz x16, #0xd172
-    movk x16, #0x3, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   252 vecint z[0] += x[244] + y[370]               scanning.py:26
-    add x14, x10, #128
-    .inst 0x0020104e //   252 stx x5, [scratch+128]                        scanning.py:32
-    add x12, x3, #768
-    movk x12, #0x200, lsl #48
-    .inst 0x0020106c //   255 sty y2, [scratch+768]                        scanning.py:32
-    add x13, x2, #128
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //   205 ldy y3, [s+128]                              scanning.py:58
-    movz x15, #0x10c0
-    movk x15, #0x540, lsl #16
-    .inst 0x0020110f //   245 extrh x[192] = z[20]                         scanning.py:32
-    add x16, x3, #512
-    movk x16, #0x700, lsl #48
-    .inst 0x00201070 //   254 sty y7, [scratch+512]                        scanning.py:32
-    movz x14, #0x1140
-    movk x14, #0x4d0, lsl #16
-    .inst 0x0020110e //   246 extrh x[320] = z[13]                         scanning.py:32
-    movz x12, #0xd1b2
-    movk x12, #0x14, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   262 vecint z[1] += x[308] + y[434]               scanning.py:26
-    add x13, x3, #640
-    movk x13, #0x100, lsl #48
-    .inst 0x0020104d //   258 stx x1, [scratch+640]                        scanning.py:32
-    sub x15, x12, #388
-    sub x15, x15, #209, lsl #12
-    .inst 0x0020124f //   257 vecint z[0] += x[496] + y[46]                scanning.py:26
-    movz x16, #0x1580
-    movk x16, #0x560, lsl #16
-    .inst 0x00201110 //   247 extrh y[384] = z[22]                         scanning.py:32
-    movz x14, #0x1100
-    movk x14, #0x550, lsl #16
-    .inst 0x0020110e //   248 extrh x[256] = z[21]                         scanning.py:32
-    movz x12, #0x15c0
-    movk x12, #0x570, lsl #16
-    .inst 0x0020110c //   249 extrh y[448] = z[23]                         scanning.py:32
-    add x13, x15, #64
-    add x13, x13, #144, lsl #12
-    .inst 0x0020124d //   266 vecint z[1] += x[48] + y[110]                scanning.py:26
-    add x15, x15, #380
-    add x15, x15, #191, lsl #12
-    .inst 0x0020124f //   270 vecint z[1] += x[236] + y[426]               scanning.py:26
-    movz x16, #0x1440
-    movk x16, #0x5a0, lsl #16
-    .inst 0x00201110 //   250 extrh y[64] = z[26]                          scanning.py:32
-    add x14, x3, #1024
-    movk x14, #0x700, lsl #48
-    .inst 0x0020106e //   263 sty y7, [scratch+1024]                       scanning.py:32
-    movz x12, #0x1000
-    movk x12, #0x580, lsl #16
-    .inst 0x0020110c //   251 extrh x[0] = z[24]                           scanning.py:32
-    sub x13, x13, #3844
-    sub x13, x13, #224, lsl #12
-    .inst 0x0020124d //   261 vecint z[0] += x[172] + y[362]               scanning.py:26
-    movz x15, #0x15c0
-    movk x15, #0x5f0, lsl #16
-    .inst 0x0020110f //   252 extrh y[448] = z[31]                         scanning.py:32
-    movz x16, #0x10c0
-    movk x16, #0x5c0, lsl #16
-    .inst 0x00201110 //   253 extrh x[192] = z[28]                         scanning.py:32
-    movz x14, #0x1580
-    movk x14, #0x5e0, lsl #16
-    .inst 0x0020110e //   254 extrh y[384] = z[30]                         scanning.py:32
-    add x12, x3, #896
-    movk x12, #0x400, lsl #48
-    .inst 0x0020104c //   262 stx x4, [scratch+896]                        scanning.py:32
-    movz x13, #0x1100
-    movk x13, #0x5d0, lsl #16
-    .inst 0x0020110d //   255 extrh x[256] = z[29]                         scanning.py:32
-    movz x15, #0x1040
-    movk x15, #0x590, lsl #16
-    .inst 0x0020110f //   256 extrh x[64] = z[25]                          scanning.py:32
-    movz x16, #0xa026
-    movk x16, #0x7, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   265 vecint z[0] += x[488] + y[38]                scanning.py:26
-    movz x14, #0x1480
-    movk x14, #0x5b0, lsl #16
-    .inst 0x0020110e //   257 extrh y[128] = z[27]                         scanning.py:32
-    add x12, x3, #1280
-    movk x12, #0x200, lsl #48
-    .inst 0x0020106c //   271 sty y2, [scratch+1280]                       scanning.py:32
-    add x13, x16, #64
-    add x13, x13, #144, lsl #12
-    .inst 0x0020124d //   274 vecint z[1] += x[40] + y[102]                scanning.py:26
-    movz x15, #0x1440
-    movk x15, #0x620, lsl #16
-    .inst 0x0020110f //   258 extrh y[64] = z[34]                          scanning.py:32
-    add x16, x3, #1152
-    movk x16, #0x100, lsl #48
-    .inst 0x00201050 //   270 stx x1, [scratch+1152]                       scanning.py:32
-    movz x14, #0x1000
-    movk x14, #0x600, lsl #16
-    .inst 0x0020110e //   259 extrh x[0] = z[32]                           scanning.py:32
-    movz x12, #0x1480
-    movk x12, #0x630, lsl #16
-    .inst 0x0020110c //   260 extrh y[128] = z[35]                         scanning.py:32
-    movz x13, #0x1040
-    movk x13, #0x610, lsl #16
-    .inst 0x0020110d //   261 extrh x[64] = z[33]                          scanning.py:32
-    movz x15, #0x91a2
-    movk x15, #0x13, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   278 vecint z[1] += x[228] + y[418]               scanning.py:26
-    sub x16, x15, #324
-    sub x16, x16, #49, lsl #12
-    .inst 0x00201250 //   282 vecint z[1] += x[32] + y[94]                 scanning.py:26
-    sub x14, x15, #64
-    sub x14, x14, #272, lsl #12
-    .inst 0x0020124e //   269 vecint z[0] += x[164] + y[354]               scanning.py:26
-    add x12, x3, #1408
-    movk x12, #0x400, lsl #48
-    .inst 0x0020104c //   269 stx x4, [scratch+1408]                       scanning.py:32
-    movz x13, #0x1580
-    movk x13, #0x660, lsl #16
-    .inst 0x0020110d //   262 extrh y[384] = z[38]                         scanning.py:32
-    movz x15, #0x10c0
-    movk x15, #0x640, lsl #16
-    .inst 0x0020110f //   263 extrh x[192] = z[36]                         scanning.py:32
-    add x16, x14, #3772
-    add x16, x16, #78, lsl #12
-    .inst 0x00201250 //   273 vecint z[0] += x[480] + y[30]                scanning.py:26
-    movz x14, #0x1100
-    movk x14, #0x650, lsl #16
-    .inst 0x0020110e //   264 extrh x[256] = z[37]                         scanning.py:32
-    movz x12, #0x1000
-    movk x12, #0x680, lsl #16
-    .inst 0x0020110c //   265 extrh x[0] = z[40]                           scanning.py:32
-    add x13, x3, #1664
-    movk x13, #0x100, lsl #48
-    .inst 0x0020104d //   275 stx x1, [scratch+1664]                       scanning.py:32
-    add x15, x3, #1536
-    movk x15, #0x700, lsl #48
-    .inst 0x0020106f //   266 sty y7, [scratch+1536]                       scanning.py:32
-    movz x16, #0x1040
-    movk x16, #0x690, lsl #16
-    .inst 0x00201110 //   266 extrh x[64] = z[41]                          scanning.py:32
-    movz x14, #0x1440
-    movk x14, #0x6a0, lsl #16
-    .inst 0x0020110e //   267 extrh y[64] = z[42]                          scanning.py:32
-    movz x12, #0x15c0
-    movk x12, #0x670, lsl #16
-    .inst 0x0020110c //   268 extrh y[448] = z[39]                         scanning.py:32
-    add x13, x3, #1920
     movk x13, #0x400, lsl #48
-    .inst 0x0020104d //   279 stx x4, [scratch+1920]                       scanning.py:32
-    movz x15, #0x715a
-    movk x15, #0x2, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   277 vecint z[0] += x[156] + y[346]               scanning.py:26
-    add x16, x15, #64
-    add x16, x16, #272, lsl #12
-    .inst 0x00201250 //   286 vecint z[1] += x[220] + y[410]               scanning.py:26
-    movz x14, #0x1580
-    movk x14, #0x6e0, lsl #16
-    .inst 0x0020110e //   269 extrh y[384] = z[46]                         scanning.py:32
-    movz x12, #0x10c0
-    movk x12, #0x6c0, lsl #16
-    .inst 0x0020110c //   270 extrh x[192] = z[44]                         scanning.py:32
-    add x13, x15, #3772
-    add x13, x13, #78, lsl #12
-    .inst 0x0020124d //   281 vecint z[0] += x[472] + y[22]                scanning.py:26
-    add x15, x3, #1792
-    movk x15, #0x200, lsl #48
-    .inst 0x0020106f //   276 sty y2, [scratch+1792]                       scanning.py:32
-    movz x16, #0x1480
-    movk x16, #0x6b0, lsl #16
-    .inst 0x00201110 //   271 extrh y[128] = z[43]                         scanning.py:32
-    add x14, x13, #64
-    add x14, x14, #144, lsl #12
-    .inst 0x0020124e //   290 vecint z[1] += x[24] + y[86]                 scanning.py:26
-    add x12, x15, #320
-    .inst 0x0020106c //   286 sty y2, [scratch+2112]                       scanning.py:32
-    sub x13, x13, #3780
-    sub x13, x13, #80, lsl #12
-    .inst 0x0020124d //   285 vecint z[0] += x[148] + y[338]               scanning.py:26
-    movz x15, #0x1440
-    movk x15, #0x720, lsl #16
-    .inst 0x0020110f //   272 extrh y[64] = z[50]                          scanning.py:32
-    movz x16, #0x1000
-    movk x16, #0x700, lsl #16
-    .inst 0x00201110 //   273 extrh x[0] = z[48]                           scanning.py:32
-    add x14, x13, #3772
-    add x14, x14, #78, lsl #12
-    .inst 0x0020124e //   289 vecint z[0] += x[464] + y[14]                scanning.py:26
-    add x12, x3, #1984
-    movk x12, #0x700, lsl #48
-    .inst 0x0020106c //   283 sty y7, [scratch+1984]                       scanning.py:32
-    movz x13, #0x15c0
-    movk x13, #0x6f0, lsl #16
-    .inst 0x0020110d //   274 extrh y[448] = z[47]                         scanning.py:32
-    movz x15, #0x1100
-    movk x15, #0x6d0, lsl #16
-    .inst 0x0020110f //   275 extrh x[256] = z[45]                         scanning.py:32
-    add x16, x12, #256
-    .inst 0x00201070 //   289 sty y7, [scratch+2240]                       scanning.py:32
-    add x14, x14, #388
-    add x14, x14, #193, lsl #12
-    .inst 0x0020124e //   294 vecint z[1] += x[212] + y[402]               scanning.py:26
-    add x12, x3, #2176
-    movk x12, #0x400, lsl #48
-    .inst 0x0020104c //   290 stx x4, [scratch+2176]                       scanning.py:32
-    add x13, x3, #2048
-    movk x13, #0x100, lsl #48
-    .inst 0x0020104d //   280 stx x1, [scratch+2048]                       scanning.py:32
-    movz x15, #0x1580
-    movk x15, #0x760, lsl #16
-    .inst 0x0020110f //   276 extrh y[384] = z[54]                         scanning.py:32
-    movz x16, #0x10c0
-    movk x16, #0x740, lsl #16
-    .inst 0x00201110 //   277 extrh x[192] = z[52]                         scanning.py:32
-    movz x14, #0x1040
-    movk x14, #0x710, lsl #16
-    .inst 0x0020110e //   278 extrh x[64] = z[49]                          scanning.py:32
-    movz x12, #0x15c0
-    movk x12, #0x770, lsl #16
-    .inst 0x0020110c //   279 extrh y[448] = z[55]                         scanning.py:32
-    movz x13, #0x314a
-    movk x13, #0x2, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   293 vecint z[0] += x[140] + y[330]               scanning.py:26
-    movz x15, #0x1480
-    movk x15, #0x730, lsl #16
-    .inst 0x0020110f //   280 extrh y[128] = z[51]                         scanning.py:32
-    add x16, x13, #3844
-    add x16, x16, #224, lsl #12
-    .inst 0x00201250 //   298 vecint z[1] += x[16] + y[78]                 scanning.py:26
-    sub x14, x8, #2319, lsl #12
-    .inst 0x0020110e //   281 extrh x[0] = z[56]                           scanning.py:32
-    movz x12, #0x1440
-    movk x12, #0x7a0, lsl #16
-    .inst 0x0020110c //   282 extrh y[64] = z[58]                          scanning.py:32
-    add x13, x13, #3772
-    add x13, x13, #78, lsl #12
-    .inst 0x0020124d //   297 vecint z[0] += x[456] + y[6]                 scanning.py:26
-    .inst 0x00201022 //   273 ldy y0, [s]                                  scanning.py:56
-    add x15, x3, #2304
-    movk x15, #0x100, lsl #48
-    .inst 0x0020104f //   293 stx x1, [scratch+2304]                       scanning.py:32
-    movz x16, #0x1100
-    movk x16, #0x750, lsl #16
-    .inst 0x00201110 //   283 extrh x[256] = z[53]                         scanning.py:32
-    add x14, x3, #2496
-    movk x14, #0x700, lsl #48
-    .inst 0x0020106e //   294 sty y7, [scratch+2496]                       scanning.py:32
-    add x12, x3, #2368
-    movk x12, #0x200, lsl #48
-    .inst 0x0020106c //   295 sty y2, [scratch+2368]                       scanning.py:32
-    add x13, x5, #64
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   277 ldx x7, [a+1536*i0+128]                      scanning.py:58
-    movz x15, #0x318a
-    movk x15, #0x13, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   302 vecint z[1] += x[204] + y[394]               scanning.py:26
-    movz x16, #0x1580
-    movk x16, #0x7e0, lsl #16
-    .inst 0x00201110 //   284 extrh y[384] = z[62]                         scanning.py:32
-    movz x14, #0x10c0
-    movk x14, #0x7c0, lsl #16
-    .inst 0x0020110e //   285 extrh x[192] = z[60]                         scanning.py:32
-    sub x12, x15, #72
-    sub x12, x12, #274, lsl #12
-    .inst 0x0020124c //   301 vecint z[0] += x[132] + y[322]               scanning.py:26
-    .inst 0x002010a6 //   310 stz z0, [out+512*i0]                         scanning.py:33
-    movz x13, #0x1480
-    movk x13, #0x7b0, lsl #16
-    .inst 0x0020110d //   286 extrh y[128] = z[59]                         scanning.py:32
-    movz x15, #0x1040
-    movk x15, #0x790, lsl #16
-    .inst 0x0020110f //   287 extrh x[64] = z[57]                          scanning.py:32
-    add x16, x2, #64
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   281 ldy y5, [s+64]                               scanning.py:58
-    movz x14, #0x15c0
-    movk x14, #0x7f0, lsl #16
-    .inst 0x0020110e //   288 extrh y[448] = z[63]                         scanning.py:32
-    add x12, x5, #0
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   284 ldx x2, [a+1536*i0+64]                       scanning.py:58
-    movz x13, #0x2046
-    movk x13, #0x10, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   306 vecint z[1] += x[8] + y[70]                  scanning.py:26
-    sub x15, x5, #64
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //   287 ldx x0, [a+1536*i0]                          scanning.py:56
-    add x16, x2, #192
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   291 ldy y1, [s+192]                              scanning.py:58
-    add x14, x3, #2432
-    movk x14, #0x400, lsl #48
-    .inst 0x0020104e //   298 stx x4, [scratch+2432]                       scanning.py:32
-    movz x12, #0x1100
-    movk x12, #0x7d0, lsl #16
-    .inst 0x0020110c //   289 extrh x[256] = z[61]                         scanning.py:32
-    add x13, x13, #316
-    add x13, x13, #47, lsl #12
-    .inst 0x0020124d //   310 vecint z[1] += x[196] + y[386]               scanning.py:26
-    add x15, x6, #64
-    movk x15, #0x100, lsl #48
-    .inst 0x002010af //   319 stz z1, [out+512*i0+64]                      scanning.py:33
-    movz x16, #0x816, lsl #16
-    .inst 0x002011d0 //   320 mac16 z[1::2] = x[384] (*) y[0]              scanning.py:56
-    add x14, x2, #256
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   296 ldy y6, [s+256]                              scanning.py:58
-    movz x12, #0x140
-    movk x12, #0x17, lsl #16
-    .inst 0x002011cc //   324 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-    add x13, x5, #384
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   299 ldx x3, [a+1536*i0+448]                      scanning.py:58
-    add x15, x3, #1856
-    movk x15, #0x100, lsl #48
-    .inst 0x0020104f //   301 stx x1, [scratch+1856]                       scanning.py:32
-    add x16, x5, #192
-    .inst 0x00201010 //   302 ldx x1, [a+1536*i0+256]                      scanning.py:58
-    movz x14, #0xc0
-    movk x14, #0x12, lsl #16
-    .inst 0x002011ce //   328 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    movz x12, #0x40
-    movk x12, #0x10, lsl #16
-    .inst 0x002011cc //   332 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-    movz x13, #0x807, lsl #16
-    .inst 0x002011cd //   311 mac16 z[0::2] = x[448] (*) y[0]              scanning.py:56
-    movz x15, #0x140
-    movk x15, #0x2, lsl #16
-    .inst 0x002011cf //   315 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-    movz x16, #0xc0
-    .inst 0x002011d0 //   336 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-    add x14, x5, #320
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   304 ldx x7, [a+1536*i0+384]                      scanning.py:58
-    movk x12, #0x3, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   340 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-    add x13, x2, #320
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   306 ldy y5, [s+320]                              scanning.py:58
-    add x15, x12, #320
-    add x15, x15, #64, lsl #12
-    .inst 0x0020128f //   344 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    add x16, x2, #384
-    .inst 0x00201030 //   308 ldy y0, [s+384]                              scanning.py:58
-    add x14, x15, #192, lsl #12
-    .inst 0x0020128e //   348 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-    add x12, x12, #256
-    add x12, x12, #320, lsl #12
-    .inst 0x0020128c //   352 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-    add x13, x5, #256
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   310 ldx x2, [a+1536*i0+320]                      scanning.py:58
-    movz x15, #0x12, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   356 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-    sub x16, x12, #336, lsl #12
-    .inst 0x00201290 //   360 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-    add x14, x13, #320
-    .inst 0x0020100e //   312 ldx x2, [a+1536*i0+640]                      scanning.py:58
-    sub x12, x15, #272, lsl #12
-    .inst 0x0020128c //   364 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    add x13, x3, #1728
-    movk x13, #0x400, lsl #48
-    .inst 0x0020104d //   314 stx x4, [scratch+1728]                       scanning.py:32
-    add x15, x2, #448
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //   315 ldy y1, [s+448]                              scanning.py:58
-    add x16, x12, #64
-    add x16, x16, #80, lsl #12
-    .inst 0x00201290 //   368 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-    add x14, x5, #512
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //   317 ldx x4, [a+1536*i0+576]                      scanning.py:58
-    add x12, x2, #512
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   319 ldy y6, [s+512]                              scanning.py:56
-    add x13, x2, #576
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //   321 ldy y3, [s+576]                              scanning.py:58
-    movz x15, #0x180
-    movk x15, #0x2, lsl #16
-    .inst 0x002011cf //   372 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    movz x16, #0xc0
-    movk x16, #0x4, lsl #16
-    .inst 0x002011d0 //   376 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-    movz x14, #0x40
-    movk x14, #0x11, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   380 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    add x12, x2, #704
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   323 ldy y1, [s+704]                              scanning.py:58
-    add x13, x5, #896
-    .inst 0x0020100d //   325 ldx x1, [a+1536*i0+960]                      scanning.py:58
-    add x15, x5, #640
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //   327 ldx x6, [a+1536*i0+704]                      scanning.py:58
-    add x16, x5, #448
-    movk x16, #0x0, lsl #48
-    .inst 0x00201010 //   329 ldx x0, [a+1536*i0+512]                      scanning.py:56
-    movz x14, #0x180
-    movk x14, #0x16, lsl #16
-    .inst 0x002011ce //   384 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-    add x12, x5, #768
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   331 ldx x3, [a+1536*i0+832]                      scanning.py:58
-    add x13, x3, #1600
-    movk x13, #0x200, lsl #48
-    .inst 0x0020106d //   333 sty y2, [scratch+1600]                       scanning.py:32
-    add x15, x2, #768
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //   334 ldy y2, [s+768]                              scanning.py:58
-    add x16, x2, #960
-    .inst 0x00201030 //   336 ldy y0, [s+960]                              scanning.py:58
-    add x14, x2, #640
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //   338 ldy y5, [s+640]                              scanning.py:58
-    add x12, x2, #832
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   340 ldy y6, [s+832]                              scanning.py:58
-    movz x13, #0xc0
-    movk x13, #0x12, lsl #16
-    .inst 0x002011cd //   388 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    movz x15, #0x140
-    movk x15, #0x14, lsl #16
-    .inst 0x002011cf //   392 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-    add x16, x2, #896
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //   342 ldy y3, [s+896]                              scanning.py:58
-    movz x14, #0x40
-    movk x14, #0x10, lsl #16
-    .inst 0x002011ce //   396 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-    add x12, x5, #832
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   344 ldx x7, [a+1536*i0+896]                      scanning.py:58
-    movz x13, #0x140
-    .inst 0x002011cd //   400 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-    movk x14, #0x1, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   404 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-    add x15, x14, #64
-    add x15, x15, #96, lsl #12
-    .inst 0x0020128f //   408 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    add x16, x5, #1024
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //   346 ldx x2, [a+1536*i0+1088]                     scanning.py:58
-    add x12, x5, #704
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //   348 ldx x0, [a+1536*i0+768]                      scanning.py:58
-    add x13, x2, #1344
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   350 ldy y5, [s+1344]                             scanning.py:58
-    add x14, x15, #160, lsl #12
-    .inst 0x0020128e //   412 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-    add x15, x15, #256
-    add x15, x15, #256, lsl #12
-    .inst 0x0020128f //   416 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    add x16, x14, #64
-    add x16, x16, #32, lsl #12
-    .inst 0x00201290 //   420 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-    add x12, x2, #1024
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   352 ldy y1, [s+1024]                             scanning.py:56
-    add x13, x2, #1152
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //   354 ldy y2, [s+1152]                             scanning.py:58
-    add x14, x5, #1152
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   356 ldx x7, [a+1536*i0+1216]                     scanning.py:58
-    movz x15, #0x10, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   424 matint z[1::2] -= x[0] (*) y[0]              scanning.py:60
-    movz x16, #0x40
-    movk x16, #0x17, lsl #16
-    .inst 0x002011d0 //   428 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-    sub x12, x15, #3712
-    sub x12, x12, #207, lsl #12
-    .inst 0x0020128c //   432 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    add x13, x2, #1088
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   358 ldy y6, [s+1088]                             scanning.py:58
-    movz x14, #0xc0
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   436 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
-    sub x15, x15, #160, lsl #12
-    .inst 0x0020128f //   440 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    add x16, x5, #1088
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   360 ldx x4, [a+1536*i0+1152]                     scanning.py:58
-    movz x12, #0x40
-    movk x12, #0x4, lsl #16
-    .inst 0x002011cc //   444 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-    movz x13, #0x180
-    movk x13, #0x2, lsl #16
-    .inst 0x002011cd //   448 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    add x14, x5, #960
-    .inst 0x0020100e //   362 ldx x1, [a+1536*i0+1024]                     scanning.py:56
-    add x15, x13, #288, lsl #12
-    .inst 0x002011cf //   452 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-    movz x16, #0x80
-    movk x16, #0x12, lsl #16
-    .inst 0x002011d0 //   456 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-    add x12, x5, #1408
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   364 ldx x6, [a+1536*i0+1472]                     scanning.py:58
-    add x13, x2, #1216
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   366 ldy y1, [s+1216]                             scanning.py:58
-    add x14, x2, #1280
-    .inst 0x0020102e //   368 ldy y0, [s+1280]                             scanning.py:58
-    movz x15, #0x40
-    movk x15, #0x11, lsl #16
-    .inst 0x002011cf //   460 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    movz x16, #0x16, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   464 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    add x13, x5, #960
-    movk x13, #0x0, lsl #48
-    .inst 0x0020100d //   370 ldx x0, [a+1536*i0+1024]                     scanning.py:56
-    movz x14, #0x80
-    .inst 0x002011ce //   468 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-    add x15, x5, #1344
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //   372 ldx x4, [a+1536*i0+1408]                     scanning.py:58
-    .inst 0x0020100c //   374 ldx x6, [a+1536*i0+1472]                     scanning.py:58
-    sub x16, x16, #4032
-    sub x16, x16, #255, lsl #12
-    .inst 0x00201290 //   472 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-    add x13, x3, #1088
-    movk x13, #0x700, lsl #48
-    .inst 0x0020106d //   376 sty y7, [scratch+1088]                       scanning.py:32
-    add x14, x2, #1344
+    .inst 0x0020100d //     8 ldx x4, [a+1536*i0+320]                      scanning.py:58
+    add x14, x5, #192
     movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   377 ldy y2, [s+1344]                             scanning.py:58
-    add x15, x5, #1280
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //   379 ldx x0, [a+1536*i0+1344]                     scanning.py:58
-    add x12, x3, #0
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   381 ldx x2, [scratch]                            scanning.py:32
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //   383 ldx x6, [a+1536*i0+1344]                     scanning.py:58
-    add x16, x16, #256
-    add x16, x16, #224, lsl #12
-    .inst 0x00201290 //   476 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-    add x13, x2, #1280
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //   385 ldy y3, [s+1280]                             scanning.py:58
-    sub x14, x16, #128
-    sub x14, x14, #256, lsl #12
-    .inst 0x0020128e //   480 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-    add x12, x2, #1408
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   387 ldy y5, [s+1408]                             scanning.py:58
-    add x15, x2, #1408
-    .inst 0x0020102f //   389 ldy y0, [s+1408]                             scanning.py:58
-    add x13, x16, #32, lsl #12
-    .inst 0x0020128d //   484 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-    add x14, x5, #1216
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //   391 ldx x4, [a+1536*i0+1280]                     scanning.py:58
+    .inst 0x0020100e //     9 ldx x2, [a+1536*i0+192]                      scanning.py:58
+    add x15, x5, #256
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //    10 ldx x5, [a+1536*i0+256]                      scanning.py:58
+    add x16, x2, #256
+    movk x16, #0x5400, lsl #48
+    .inst 0x00201030 //    11 ldy y4,y5,y6,y7, [s+256]                     scanning.py:58
     add x12, x12, #64
-    .inst 0x0020102c //   393 ldy y5, [s+1472]                             scanning.py:58
-    movz x15, #0x80
+    add x12, x12, #16, lsl #12
+    .inst 0x0020128c //    27 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
+    add x13, x12, #64
+    add x13, x13, #16, lsl #12
+    .inst 0x0020128d //    31 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+    sub x14, x12, #3968
+    sub x14, x14, #31, lsl #12
+    .inst 0x0020128e //    35 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
+    movz x15, #0x40
     movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   488 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-    .inst 0x00201290 //   492 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-    movz x13, #0x1000
-    movk x13, #0x450, lsl #16
-    .inst 0x0020110d //   504 extrh x[0] = z[5]                            scanning.py:42
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   395 ldx x3, [a+1536*i0+1280]                     scanning.py:58
-    add x12, x3, #256
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   397 ldy y1, [scratch+256]                        scanning.py:32
-    movz x15, #0x1100
-    movk x15, #0x430, lsl #16
-    .inst 0x0020110f //   505 extrh x[256] = z[3]                          scanning.py:42
-    add x16, x3, #128
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   399 ldx x6, [scratch+128]                        scanning.py:32
-    movz x13, #0x14c0
-    movk x13, #0x470, lsl #16
-    .inst 0x0020110d //   506 extrh y[192] = z[7]                          scanning.py:42
-    add x14, x3, #832
-    movk x14, #0x300, lsl #48
-    .inst 0x0020106e //   520 sty y3, [scratch+832]                        scanning.py:42
-    movz x12, #0x1580
-    movk x12, #0x4b0, lsl #16
-    .inst 0x0020110c //   507 extrh y[384] = z[11]                         scanning.py:42
-    add x15, x16, #1216
-    .inst 0x0020106f //   521 sty y6, [scratch+1344]                       scanning.py:42
-    movz x16, #0x3, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   496 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    add x13, x16, #320
-    add x13, x13, #64, lsl #12
-    .inst 0x0020128d //   500 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-    movz x14, #0x10c0
-    movk x14, #0x420, lsl #16
-    .inst 0x0020110e //   509 extrh x[192] = z[2]                          scanning.py:42
-    movz x12, #0x1040
-    movk x12, #0x480, lsl #16
-    .inst 0x0020110c //   510 extrh x[64] = z[8]                           scanning.py:42
-    movz x15, #0x1480
-    movk x15, #0x460, lsl #16
-    .inst 0x0020110f //   511 extrh y[128] = z[6]                          scanning.py:42
-    movz x16, #0x1540
-    movk x16, #0x4a0, lsl #16
-    .inst 0x00201110 //   512 extrh y[320] = z[10]                         scanning.py:42
-    add x13, x3, #1536
-    .inst 0x0020102d //   405 ldy y0, [scratch+1536]                       scanning.py:32
-    movz x14, #0xf800
-    movk x14, #0x2, lsl #16
-    movk x14, #0x5, lsl #32
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   523 vecint z[0] += x[190] + 0                    scanning.py:23
-    movz x12, #0x11c0
-    movk x12, #0x440, lsl #16
-    .inst 0x0020110c //   513 extrh x[448] = z[4]                          scanning.py:42
-    add x15, x14, #272, lsl #12
-    .inst 0x0020124f //   524 vecint z[1] += x[254] + 0                    scanning.py:23
-    movz x16, #0xf0ba
-    movk x16, #0x17, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   528 vecint z[1] += x[508] + y[186]               scanning.py:26
-    movz x13, #0x1080
-    movk x13, #0x490, lsl #16
-    .inst 0x0020110d //   508 extrh x[128] = z[9]                          scanning.py:42
-    sub x14, x16, #3908
-    sub x14, x14, #96, lsl #12
-    .inst 0x0020124e //   532 vecint z[1] += x[120] + y[374]               scanning.py:26
-    sub x12, x16, #64
-    sub x12, x12, #272, lsl #12
-    .inst 0x0020124c //   527 vecint z[0] += x[444] + y[122]               scanning.py:26
-    add x15, x3, #576
-    .inst 0x0020104f //   518 stx x0, [scratch+576]                        scanning.py:42
-    add x16, x3, #384
-    .inst 0x00201010 //   437 ldx x0, [scratch+384]                        scanning.py:32
-    add x13, x3, #896
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   439 ldx x7, [scratch+896]                        scanning.py:32
-    add x14, x3, #512
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //   441 ldy y3, [scratch+512]                        scanning.py:32
-    add x12, x3, #960
-    movk x12, #0x200, lsl #48
-    .inst 0x0020104c //   522 stx x2, [scratch+960]                        scanning.py:42
-    movz x15, #0xe136
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   531 vecint z[0] += x[56] + y[310]                scanning.py:26
-    add x16, x3, #768
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   445 ldy y1, [scratch+768]                        scanning.py:32
-    movz x13, #0x1000
-    movk x13, #0x540, lsl #16
-    .inst 0x0020110d //   514 extrh x[0] = z[20]                           scanning.py:42
-    movz x14, #0x1180
-    movk x14, #0x4c0, lsl #16
-    .inst 0x0020110e //   515 extrh x[384] = z[12]                         scanning.py:42
-    sub x12, x16, #128
-    .inst 0x0020100c //   453 ldx x1, [scratch+640]                        scanning.py:32
-    add x15, x3, #1472
-    movk x15, #0x400, lsl #48
-    .inst 0x0020104f //   519 stx x4, [scratch+1472]                       scanning.py:42
-    movz x16, #0x10c0
-    movk x16, #0x510, lsl #16
-    .inst 0x00201110 //   516 extrh x[192] = z[17]                         scanning.py:42
-    add x13, x15, #704
-    .inst 0x0020100d //   461 ldx x4, [scratch+2176]                       scanning.py:32
-    add x14, x3, #1024
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   463 ldy y6, [scratch+1024]                       scanning.py:32
-    movz x12, #0x1500
-    movk x12, #0x4e0, lsl #16
-    .inst 0x0020110c //   517 extrh y[256] = z[14]                         scanning.py:42
-    movz x15, #0xd0f2
-    movk x15, #0x5, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   535 vecint z[0] += x[372] + y[242]               scanning.py:26
-    movz x16, #0x1080
-    movk x16, #0x500, lsl #16
-    .inst 0x00201110 //   518 extrh x[128] = z[16]                         scanning.py:42
-    movz x13, #0x1480
-    movk x13, #0x520, lsl #16
-    .inst 0x0020110d //   519 extrh y[128] = z[18]                         scanning.py:42
-    sub x14, x15, #132
-    sub x14, x14, #65, lsl #12
-    .inst 0x0020124e //   539 vecint z[0] += x[112] + y[110]               scanning.py:26
-    movz x12, #0x15c0
-    movk x12, #0x560, lsl #16
-    .inst 0x0020110c //   520 extrh y[448] = z[22]                         scanning.py:42
-    add x15, x15, #184
-    add x15, x15, #30, lsl #12
-    .inst 0x0020124f //   543 vecint z[0] += x[492] + y[426]               scanning.py:26
-    movz x16, #0x11c0
-    movk x16, #0x4d0, lsl #16
-    .inst 0x00201110 //   521 extrh x[448] = z[13]                         scanning.py:42
-    movz x13, #0x1540
-    movk x13, #0x4f0, lsl #16
-    .inst 0x0020110d //   522 extrh y[320] = z[15]                         scanning.py:42
-    add x14, x14, #196
-    add x14, x14, #337, lsl #12
-    .inst 0x0020124e //   536 vecint z[1] += x[436] + y[306]               scanning.py:26
-    movz x12, #0x1180
-    movk x12, #0x580, lsl #16
-    .inst 0x0020110c //   523 extrh x[384] = z[24]                         scanning.py:42
-    add x15, x3, #1280
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //   505 ldy y3, [scratch+1280]                       scanning.py:32
-    movz x16, #0x1580
-    movk x16, #0x660, lsl #16
-    .inst 0x00201110 //   524 extrh y[384] = z[38]                         scanning.py:42
-    add x13, x3, #1408
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   507 ldx x1, [scratch+1408]                       scanning.py:32
-    movz x14, #0x1440
-    movk x14, #0x5e0, lsl #16
-    .inst 0x0020110e //   525 extrh y[64] = z[30]                          scanning.py:42
-    sub x12, x15, #1216
-    .inst 0x0020104c //   531 stx x3, [scratch+64]                         scanning.py:42
-    add x15, x10, #448
-    .inst 0x0020106f //   536 sty y5, [scratch+448]                        scanning.py:42
-    add x16, x3, #1216
-    movk x16, #0x700, lsl #48
-    .inst 0x00201050 //   537 stx x7, [scratch+1216]                       scanning.py:42
-    movz x13, #0x1500
-    movk x13, #0x5a0, lsl #16
-    .inst 0x0020110d //   526 extrh y[256] = z[26]                         scanning.py:42
-    add x14, x10, #1152
-    .inst 0x0020100e //   511 ldx x5, [scratch+1152]                       scanning.py:32
-    movz x12, #0xa0e6
-    movk x12, #0x5, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   547 vecint z[0] += x[360] + y[230]               scanning.py:26
-    movz x15, #0x14c0
-    movk x15, #0x530, lsl #16
-    .inst 0x0020110f //   527 extrh y[192] = z[19]                         scanning.py:42
-    add x16, x12, #4040
-    add x16, x16, #209, lsl #12
-    .inst 0x00201250 //   541 vecint z[1] += x[176] + y[174]               scanning.py:26
-    add x13, x3, #1792
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //   514 ldy y2, [scratch+1792]                       scanning.py:32
-    add x14, x10, #2048
-    .inst 0x0020100e //   516 ldx x5, [scratch+2048]                       scanning.py:32
-    movz x12, #0x1080
-    movk x12, #0x5c0, lsl #16
-    .inst 0x0020110c //   528 extrh x[128] = z[28]                         scanning.py:42
-    sub x15, x16, #140
-    sub x15, x15, #275, lsl #12
-    .inst 0x0020124f //   551 vecint z[0] += x[100] + y[34]                scanning.py:26
-    movz x16, #0x1040
-    movk x16, #0x550, lsl #16
-    .inst 0x00201110 //   529 extrh x[64] = z[21]                          scanning.py:42
-    movz x13, #0x1400
-    movk x13, #0x570, lsl #16
-    .inst 0x0020110d //   530 extrh y[0] = z[23]                           scanning.py:42
-    add x14, x3, #0
-    movk x14, #0x100, lsl #48
-    .inst 0x0020104e //   543 stx x1, [scratch]                            scanning.py:42
-    add x12, x3, #704
+    .inst 0x0020128f //   156 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+    add x16, x15, #64
+    add x16, x16, #48, lsl #12
+    .inst 0x00201290 //   160 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+    add x12, x5, #960
     movk x12, #0x300, lsl #48
-    .inst 0x0020106c //   542 sty y3, [scratch+704]                        scanning.py:42
-    movz x15, #0x1540
-    movk x15, #0x5b0, lsl #16
-    .inst 0x0020110f //   531 extrh y[320] = z[27]                         scanning.py:42
-    add x16, x3, #1152
-    .inst 0x00201070 //   544 sty y0, [scratch+1152]                       scanning.py:42
-    movz x13, #0x11c0
-    movk x13, #0x590, lsl #16
-    .inst 0x0020110d //   532 extrh x[448] = z[25]                         scanning.py:42
-    movz x14, #0xb1ea
-    movk x14, #0x10, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   545 vecint z[1] += x[44] + y[490]                scanning.py:26
-    add x12, x3, #2112
-    .inst 0x0020102c //   523 ldy y0, [scratch+2112]                       scanning.py:32
-    add x15, x3, #320
-    movk x15, #0x700, lsl #48
-    .inst 0x0020104f //   546 stx x7, [scratch+320]                        scanning.py:42
-    movz x16, #0x1040
-    movk x16, #0x600, lsl #16
-    .inst 0x00201110 //   533 extrh x[64] = z[32]                          scanning.py:42
-    add x13, x10, #192
-    .inst 0x0020106d //   545 sty y5, [scratch+192]                        scanning.py:42
-    add x14, x3, #1664
-    .inst 0x0020100e //   525 ldx x0, [scratch+1664]                       scanning.py:32
-    movz x12, #0xa126
-    movk x12, #0x16, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   549 vecint z[1] += x[424] + y[294]               scanning.py:26
-    add x15, x10, #1984
-    .inst 0x0020102f //   527 ldy y5, [scratch+1984]                       scanning.py:32
-    movz x16, #0x1500
-    movk x16, #0x630, lsl #16
-    .inst 0x00201110 //   534 extrh y[256] = z[35]                         scanning.py:42
-    add x13, x3, #1920
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   529 ldx x7, [scratch+1920]                       scanning.py:32
-    movz x14, #0x10c0
-    movk x14, #0x5d0, lsl #16
-    .inst 0x0020110e //   535 extrh x[192] = z[29]                         scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x670, lsl #16
-    .inst 0x0020110c //   536 extrh y[448] = z[39]                         scanning.py:42
-    add x15, x3, #640
-    movk x15, #0x400, lsl #48
-    .inst 0x0020106f //   549 sty y4, [scratch+640]                        scanning.py:42
-    movz x16, #0x1180
-    movk x16, #0x680, lsl #16
-    .inst 0x00201110 //   537 extrh x[384] = z[40]                         scanning.py:42
-    movz x13, #0x14c0
-    movk x13, #0x620, lsl #16
-    .inst 0x0020110d //   538 extrh y[192] = z[34]                         scanning.py:42
-    movz x14, #0x809e
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   555 vecint z[0] += x[32] + y[158]                scanning.py:26
-    movz x12, #0x1000
-    movk x12, #0x640, lsl #16
-    .inst 0x0020110c //   539 extrh x[0] = z[36]                           scanning.py:42
-    add x15, x14, #188
-    add x15, x15, #111, lsl #12
-    .inst 0x0020124f //   559 vecint z[0] += x[476] + y[346]               scanning.py:26
-    movz x16, #0x1480
-    movk x16, #0x5f0, lsl #16
-    .inst 0x00201110 //   540 extrh y[128] = z[31]                         scanning.py:42
-    add x13, x14, #4036
-    add x13, x13, #288, lsl #12
-    .inst 0x0020124d //   554 vecint z[1] += x[164] + y[98]                scanning.py:26
-    add x14, x3, #128
-    movk x14, #0x200, lsl #48
-    .inst 0x0020106e //   555 sty y2, [scratch+128]                        scanning.py:42
-    add x12, x14, #2112
-    .inst 0x0020102c //   532 ldy y2, [scratch+2240]                       scanning.py:32
-    movz x15, #0x1080
-    movk x15, #0x610, lsl #16
-    .inst 0x0020110f //   541 extrh x[128] = z[33]                         scanning.py:42
-    sub x16, x13, #3972
-    sub x16, x16, #16, lsl #12
-    .inst 0x00201250 //   558 vecint z[1] += x[96] + y[222]                scanning.py:26
-    movz x13, #0x1040
-    movk x13, #0x650, lsl #16
-    .inst 0x0020110d //   542 extrh x[64] = z[37]                          scanning.py:42
-    add x14, x3, #1024
-    movk x14, #0x100, lsl #48
-    .inst 0x0020104e //   556 stx x1, [scratch+1024]                       scanning.py:42
-    movz x12, #0x1540
-    movk x12, #0x720, lsl #16
-    .inst 0x0020110c //   543 extrh y[320] = z[50]                         scanning.py:42
-    add x15, x3, #2304
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   534 ldx x7, [scratch+2304]                       scanning.py:32
-    movz x16, #0x1440
-    movk x16, #0x6a0, lsl #16
-    .inst 0x00201110 //   544 extrh y[64] = z[42]                          scanning.py:42
-    add x13, x3, #512
-    movk x13, #0x200, lsl #48
-    .inst 0x0020104d //   557 stx x2, [scratch+512]                        scanning.py:42
-    movz x14, #0x719a
-    movk x14, #0x10, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   562 vecint z[1] += x[28] + y[410]                scanning.py:26
-    movz x12, #0x14c0
-    movk x12, #0x6e0, lsl #16
-    .inst 0x0020110c //   545 extrh y[192] = z[46]                         scanning.py:42
-    movz x15, #0x1000
-    movk x15, #0x700, lsl #16
-    .inst 0x0020110f //   546 extrh x[0] = z[48]                           scanning.py:42
-    add x16, x3, #384
-    movk x16, #0x300, lsl #48
-    .inst 0x00201050 //   550 stx x3, [scratch+384]                        scanning.py:42
-    add x13, x3, #2368
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //   538 ldy y4, [scratch+2368]                       scanning.py:32
-    sub x14, x14, #388
-    sub x14, x14, #177, lsl #12
-    .inst 0x0020124e //   563 vecint z[0] += x[344] + y[22]                scanning.py:26
-    movz x12, #0x1140
-    movk x12, #0x6c0, lsl #16
-    .inst 0x0020110c //   547 extrh x[320] = z[44]                         scanning.py:42
-    add x15, x3, #2496
-    .inst 0x0020102f //   540 ldy y0, [scratch+2496]                       scanning.py:32
-    sub x16, x14, #3972
-    sub x16, x16, #16, lsl #12
-    .inst 0x00201250 //   567 vecint z[0] += x[276] + y[146]               scanning.py:26
-    add x13, x13, #64
-    .inst 0x0020100d //   547 ldx x4, [scratch+2432]                       scanning.py:32
-    add x14, x14, #248
-    add x14, x14, #30, lsl #12
-    .inst 0x0020124e //   571 vecint z[0] += x[464] + y[270]               scanning.py:26
-    movz x12, #0x1500
-    movk x12, #0x6f0, lsl #16
-    .inst 0x0020110c //   548 extrh y[256] = z[47]                         scanning.py:42
-    movz x15, #0x11c0
-    movk x15, #0x690, lsl #16
-    .inst 0x0020110f //   549 extrh x[448] = z[41]                         scanning.py:42
-    movz x16, #0x1040
-    movk x16, #0x710, lsl #16
-    .inst 0x00201110 //   550 extrh x[64] = z[49]                          scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x730, lsl #16
-    .inst 0x0020110d //   551 extrh y[384] = z[51]                         scanning.py:42
-    add x14, x3, #1280
-    movk x14, #0x700, lsl #48
-    .inst 0x0020104e //   564 stx x7, [scratch+1280]                       scanning.py:42
-    movz x12, #0x1480
-    movk x12, #0x6b0, lsl #16
-    .inst 0x0020110c //   552 extrh y[128] = z[43]                         scanning.py:42
-    movz x15, #0x6056
-    movk x15, #0x16, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   566 vecint z[1] += x[408] + y[86]                scanning.py:26
-    add x16, x3, #1856
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //   551 ldx x2, [scratch+1856]                       scanning.py:32
-    movz x13, #0x1180
-    movk x13, #0x6d0, lsl #16
-    .inst 0x0020110d //   553 extrh x[384] = z[45]                         scanning.py:42
-    sub x14, x15, #3972
-    sub x14, x14, #16, lsl #12
-    .inst 0x0020124e //   570 vecint z[1] += x[340] + y[210]               scanning.py:26
-    sub x12, x15, #3848
-    sub x12, x12, #97, lsl #12
-    .inst 0x0020124c //   574 vecint z[1] += x[16] + y[334]                scanning.py:26
-    sub x15, x16, #960
-    .inst 0x0020106f //   567 sty y2, [scratch+896]                        scanning.py:42
-    sub x16, x16, #256
-    .inst 0x00201030 //   553 ldy y2, [scratch+1600]                       scanning.py:32
-    movz x13, #0x10c0
-    movk x13, #0x780, lsl #16
-    .inst 0x0020110d //   554 extrh x[192] = z[56]                         scanning.py:42
-    movz x14, #0x1440
-    movk x14, #0x760, lsl #16
-    .inst 0x0020110e //   555 extrh y[64] = z[54]                          scanning.py:42
-    movz x12, #0x1140
-    movk x12, #0x740, lsl #16
-    .inst 0x0020110c //   556 extrh x[320] = z[52]                         scanning.py:42
-    movz x15, #0x300a
-    movk x15, #0x4, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   575 vecint z[0] += x[268] + y[10]                scanning.py:26
-    movz x16, #0x14c0
-    movk x16, #0x7a0, lsl #16
-    .inst 0x00201110 //   557 extrh y[192] = z[58]                         scanning.py:42
-    sub x13, x15, #3972
-    sub x13, x13, #32, lsl #12
-    .inst 0x0020124d //   579 vecint z[0] += x[136] + y[134]               scanning.py:26
-    movz x14, #0x1480
-    movk x14, #0x770, lsl #16
-    .inst 0x0020110e //   558 extrh y[128] = z[55]                         scanning.py:42
-    add x12, x3, #1728
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   558 ldx x7, [scratch+1728]                       scanning.py:32
-    add x15, x10, #1088
-    .inst 0x0020102f //   560 ldy y5, [scratch+1088]                       scanning.py:32
-    .inst 0x00201022 //   562 ldy y0, [s]                                  scanning.py:56
-    add x16, x3, #768
-    movk x16, #0x600, lsl #48
-    .inst 0x00201050 //   568 stx x6, [scratch+768]                        scanning.py:42
-    sub x13, x8, #1295, lsl #12
-    .inst 0x0020110d //   559 extrh x[0] = z[60]                           scanning.py:42
-    movz x14, #0x1180
-    movk x14, #0x750, lsl #16
-    .inst 0x0020110e //   560 extrh x[384] = z[53]                         scanning.py:42
-    add x12, x5, #192
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   565 ldx x2, [a+1536*i0+256]                      scanning.py:58
-    movz x15, #0x304a
-    movk x15, #0x15, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   578 vecint z[1] += x[332] + y[74]                scanning.py:26
-    add x16, x2, #64
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   569 ldy y1, [s+64]                               scanning.py:58
-    movz x13, #0x1100
-    movk x13, #0x790, lsl #16
-    .inst 0x0020110d //   561 extrh x[256] = z[57]                         scanning.py:42
-    add x14, x5, #128
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   571 ldx x5, [a+1536*i0+192]                      scanning.py:58
-    add x12, x3, #1536
-    movk x12, #0x100, lsl #48
-    .inst 0x0020104c //   573 stx x1, [scratch+1536]                       scanning.py:42
-    add x15, x3, #1408
-    movk x15, #0x400, lsl #48
-    .inst 0x0020106f //   574 sty y4, [scratch+1408]                       scanning.py:42
-    movz x16, #0x1500
-    movk x16, #0x7b0, lsl #16
-    .inst 0x00201110 //   562 extrh y[256] = z[59]                         scanning.py:42
-    movz x13, #0x20c6
-    movk x13, #0x13, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   582 vecint z[1] += x[200] + y[198]               scanning.py:26
-    add x14, x5, #256
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   575 ldx x3, [a+1536*i0+320]                      scanning.py:58
-    add x12, x3, #256
-    movk x12, #0x700, lsl #48
-    .inst 0x0020106c //   577 sty y7, [scratch+256]                        scanning.py:42
-    movz x15, #0x15c0
-    movk x15, #0x7f0, lsl #16
-    .inst 0x0020110f //   563 extrh y[448] = z[63]                         scanning.py:42
-    add x16, x2, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //   578 ldy y3, [s+192]                              scanning.py:58
-    movz x13, #0x1040
-    movk x13, #0x7d0, lsl #16
-    .inst 0x0020110d //   564 extrh x[64] = z[61]                          scanning.py:42
-    add x14, x3, #1664
-    movk x14, #0x600, lsl #48
-    .inst 0x0020106e //   580 sty y6, [scratch+1664]                       scanning.py:42
-    movz x12, #0x1580
-    movk x12, #0x7e0, lsl #16
-    .inst 0x0020110c //   565 extrh y[384] = z[62]                         scanning.py:42
-    movz x15, #0x1182
-    movk x15, #0x10, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   586 vecint z[1] += x[4] + y[386]                 scanning.py:26
-    add x16, x6, #192
-    movk x16, #0x100, lsl #48
-    .inst 0x002010b0 //   597 stz z1, [out+512*i0+192]                     scanning.py:37
-    movz x13, #0x813, lsl #16
-    .inst 0x002011cd //   598 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
-    movz x14, #0x40
-    movk x14, #0x12, lsl #16
-    .inst 0x002011ce //   602 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    sub x12, x15, #64
-    sub x12, x12, #144, lsl #12
-    .inst 0x0020124c //   583 vecint z[0] += x[452] + y[322]               scanning.py:26
-    add x15, x6, #128
-    .inst 0x002010af //   592 stz z0, [out+512*i0+128]                     scanning.py:37
-    movz x16, #0x802, lsl #16
-    .inst 0x002011d0 //   593 mac16 z[0::2] = x[128] (*) y[0]              scanning.py:56
-    add x13, x2, #128
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   581 ldy y5, [s+128]                              scanning.py:58
-    movz x14, #0x140
-    movk x14, #0x15, lsl #16
-    .inst 0x002011ce //   606 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-    sub x12, x5, #64
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //   583 ldx x0, [a+1536*i0]                          scanning.py:56
-    add x15, x5, #64
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   585 ldx x7, [a+1536*i0+128]                      scanning.py:58
-    movz x16, #0xc0
-    movk x16, #0x17, lsl #16
-    .inst 0x002011d0 //   610 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-    add x13, x5, #704
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   587 ldx x2, [a+1536*i0+768]                      scanning.py:58
-    add x14, x2, #704
-    .inst 0x0020102e //   589 ldy y0, [s+704]                              scanning.py:58
-    add x12, x2, #256
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   591 ldy y6, [s+256]                              scanning.py:58
-    movz x15, #0x40
-    movk x15, #0x5, lsl #16
-    .inst 0x002011cf //   614 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    add x16, x5, #0
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //   593 ldx x5, [a+1536*i0+64]                       scanning.py:58
-    movz x13, #0x140
-    movk x13, #0x7, lsl #16
-    .inst 0x002011cd //   618 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    add x14, x15, #128
-    .inst 0x002011ce //   622 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-    .inst 0x00201010 //   595 ldx x5, [a+1536*i0+64]                       scanning.py:58
-    add x12, x2, #320
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   597 ldy y1, [s+320]                              scanning.py:58
-    add x15, x5, #384
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   599 ldx x7, [a+1536*i0+448]                      scanning.py:58
-    add x13, x2, #384
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   601 ldy y5, [s+384]                              scanning.py:58
-    add x14, x2, #448
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //   603 ldy y3, [s+448]                              scanning.py:58
-    movz x16, #0x180
-    .inst 0x002011d0 //   626 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-    add x12, x16, #336, lsl #12
-    .inst 0x002011cc //   630 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-    movz x15, #0x40
-    movk x15, #0x7, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   634 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-    add x13, x5, #512
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //   605 ldx x5, [a+1536*i0+576]                      scanning.py:58
-    movz x14, #0x40
-    movk x14, #0x10, lsl #16
-    .inst 0x002011ce //   638 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-    add x16, x5, #320
-    movk x16, #0x0, lsl #48
-    .inst 0x00201010 //   607 ldx x0, [a+1536*i0+384]                      scanning.py:58
-    add x12, x15, #256
-    add x12, x12, #256, lsl #12
-    .inst 0x0020128c //   642 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-    add x15, x2, #576
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //   609 ldy y6, [s+576]                              scanning.py:58
-    movk x14, #0xc0
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   646 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
-    add x13, x2, #832
+    .inst 0x0020100c //    15 ldx x3, [a+1536*i0+960]                      scanning.py:58
+    add x13, x5, #128
     movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   611 ldy y1, [s+832]                              scanning.py:58
-    add x16, x5, #768
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   613 ldx x7, [a+1536*i0+832]                      scanning.py:58
-    sub x12, x12, #368, lsl #12
-    .inst 0x0020128c //   650 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
-    sub x15, x14, #208, lsl #12
-    .inst 0x0020128f //   654 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-    add x14, x5, #640
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   615 ldx x3, [a+1536*i0+704]                      scanning.py:58
-    add x13, x5, #576
-    movk x13, #0x0, lsl #48
-    .inst 0x0020100d //   617 ldx x0, [a+1536*i0+640]                      scanning.py:58
-    add x16, x2, #640
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //   619 ldy y3, [s+640]                              scanning.py:58
-    add x12, x2, #512
+    .inst 0x0020100d //    16 ldx x1, [a+1536*i0+128]                      scanning.py:58
+    add x14, x15, #128
+    add x14, x14, #64, lsl #12
+    .inst 0x0020128e //   164 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
+    add x15, x2, #512
+    .inst 0x0020102f //    17 ldy y0, [s+512]                              scanning.py:56
+    add x16, x14, #64
+    add x16, x16, #16, lsl #12
+    .inst 0x00201290 //   168 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+    add x12, x5, #576
     movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   621 ldy y5, [s+512]                              scanning.py:56
-    movz x15, #0x140
-    movk x15, #0x2, lsl #16
-    .inst 0x002011cf //   658 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+    .inst 0x0020100c //    18 ldx x5, [a+1536*i0+576]                      scanning.py:58
+    add x13, x5, #512
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //    19 ldx x4, [a+1536*i0+512]                      scanning.py:56
+    sub x14, x14, #3968
+    sub x14, x14, #31, lsl #12
+    .inst 0x0020128e //   172 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+    add x15, x14, #128
+    add x15, x15, #240, lsl #12
+    .inst 0x0020128f //    39 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
+    sub x16, x14, #4032
+    sub x16, x16, #15, lsl #12
+    .inst 0x00201290 //   176 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
+    movz x12, #0x15, lsl #16
+    .inst 0x002011cc //    43 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    add x13, x2, #576
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //    32 ldy y6, [s+576]                              scanning.py:58
     movz x14, #0x180
-    movk x14, #0x3, lsl #16
-    .inst 0x002011ce //   662 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-    movz x13, #0xc0
-    .inst 0x002011cd //   666 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-    add x16, x15, #336, lsl #12
-    .inst 0x002011d0 //   670 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-    movz x12, #0x5, lsl #16
-    .inst 0x002011cc //   674 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-    add x15, x2, #896
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //   623 ldy y5, [s+896]                              scanning.py:58
-    add x13, x14, #240, lsl #12
-    .inst 0x002011cd //   678 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+    movk x14, #0x14, lsl #16
+    .inst 0x002011ce //    47 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+    sub x15, x15, #160, lsl #12
+    .inst 0x0020128f //   180 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
+    movz x16, #0x4, lsl #16
+    .inst 0x002011d0 //   184 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+    add x12, x2, #640
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //    44 ldy y7, [s+640]                              scanning.py:58
+    add x13, x2, #704
+    .inst 0x0020102d //    45 ldy y0, [s+704]                              scanning.py:58
+    add x14, x5, #896
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //    46 ldx x4, [a+1536*i0+896]                      scanning.py:58
+    sub x15, x15, #64
+    sub x15, x15, #64, lsl #12
+    .inst 0x0020128f //   188 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
     add x16, x2, #768
     movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   625 ldy y6, [s+768]                              scanning.py:58
-    movz x12, #0xc0
-    movk x12, #0x13, lsl #16
-    .inst 0x002011cc //   682 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-    add x15, x5, #448
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   627 ldx x3, [a+1536*i0+512]                      scanning.py:56
-    .inst 0x002011ce //   686 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-    add x16, x5, #512
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //   629 ldx x2, [a+1536*i0+576]                      scanning.py:58
-    movz x12, #0x10, lsl #16
-    .inst 0x002011cc //   690 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-    .inst 0x002011cd //   694 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    add x15, x2, #1024
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //   631 ldy y3, [s+1024]                             scanning.py:56
-    add x14, x5, #896
-    movk x14, #0x0, lsl #48
-    .inst 0x0020100e //   633 ldx x0, [a+1536*i0+960]                      scanning.py:58
-    add x16, x16, #320
-    .inst 0x00201010 //   635 ldx x2, [a+1536*i0+896]                      scanning.py:58
-    add x12, x2, #960
-    .inst 0x0020102c //   637 ldy y0, [s+960]                              scanning.py:58
-    movz x13, #0x40
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   698 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-    add x15, x13, #256
-    add x15, x15, #32, lsl #12
-    .inst 0x0020128f //   702 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-    movz x14, #0x7, lsl #16
+    .inst 0x00201030 //    48 ldy y6, [s+768]                              scanning.py:58
+    add x12, x15, #64
+    add x12, x12, #256, lsl #12
+    .inst 0x0020128c //    51 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    add x13, x5, #832
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //    52 ldx x3, [a+1536*i0+832]                      scanning.py:58
+    movz x14, #0x14, lsl #16
     movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   706 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-    movz x16, #0x40
-    movk x16, #0x13, lsl #16
-    .inst 0x002011d0 //   710 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-    add x12, x5, #1024
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   639 ldx x3, [a+1536*i0+1088]                     scanning.py:58
-    add x13, x15, #224, lsl #12
-    .inst 0x0020128d //   714 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-    add x15, x14, #176, lsl #12
-    .inst 0x0020128f //   718 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-    add x14, x5, #1152
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   641 ldx x7, [a+1536*i0+1216]                     scanning.py:58
-    add x16, x2, #1088
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   643 ldy y1, [s+1088]                             scanning.py:58
-    add x12, x5, #1088
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //   645 ldx x0, [a+1536*i0+1152]                     scanning.py:58
-    add x13, x2, #1152
-    .inst 0x0020102d //   647 ldy y0, [s+1152]                             scanning.py:58
-    add x15, x5, #1280
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //   649 ldx x5, [a+1536*i0+1344]                     scanning.py:58
-    movz x14, #0xc0
-    movk x14, #0x15, lsl #16
-    .inst 0x002011ce //   722 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    add x16, x2, #1280
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   651 ldy y5, [s+1280]                             scanning.py:58
-    add x12, x3, #2240
-    movk x12, #0x700, lsl #48
-    .inst 0x0020106c //   653 sty y7, [scratch+2240]                       scanning.py:42
-    add x13, x5, #1216
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   654 ldx x2, [a+1536*i0+1280]                     scanning.py:58
-    sub x15, x14, #304, lsl #12
-    .inst 0x002011cf //   726 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-    movz x14, #0x40
-    movk x14, #0x7, lsl #16
-    .inst 0x002011ce //   730 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-    add x16, x3, #832
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //   656 ldy y3, [scratch+832]                        scanning.py:42
-    movz x12, #0x0
-    .inst 0x002011cc //   734 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-    add x13, x3, #1088
-    movk x13, #0x600, lsl #48
-    .inst 0x0020104d //   658 stx x6, [scratch+1088]                       scanning.py:42
-    add x15, x5, #1024
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //   659 ldx x0, [a+1536*i0+1088]                     scanning.py:58
-    add x14, x3, #2048
-    movk x14, #0x400, lsl #48
-    .inst 0x0020104e //   661 stx x4, [scratch+2048]                       scanning.py:42
-    sub x16, x14, #64
-    .inst 0x00201070 //   662 sty y4, [scratch+1984]                       scanning.py:42
-    add x12, x3, #1792
-    movk x12, #0x100, lsl #48
-    .inst 0x0020104c //   663 stx x1, [scratch+1792]                       scanning.py:42
-    add x13, x2, #1344
+    .inst 0x0020128e //    55 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+    add x16, x15, #256, lsl #12
+    .inst 0x00201290 //    59 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+    sub x13, x12, #240, lsl #12
+    .inst 0x0020128d //   192 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+    add x13, x2, #832
     movk x13, #0x700, lsl #48
-    .inst 0x0020102d //   664 ldy y7, [s+1344]                             scanning.py:58
-    add x15, x2, #1216
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //   666 ldy y6, [s+1216]                             scanning.py:58
-    sub x14, x12, #832
-    .inst 0x0020100e //   668 ldx x1, [scratch+960]                        scanning.py:42
-    add x16, x3, #2112
-    movk x16, #0x200, lsl #48
-    .inst 0x00201070 //   670 sty y2, [scratch+2112]                       scanning.py:42
-    movz x12, #0x40
-    movk x12, #0x12, lsl #16
-    .inst 0x002011cc //   738 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    movz x13, #0x17, lsl #16
-    .inst 0x002011cd //   742 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-    add x15, x5, #1344
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //   671 ldx x4, [a+1536*i0+1408]                     scanning.py:58
-    add x14, x5, #1088
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   673 ldx x2, [a+1536*i0+1152]                     scanning.py:58
-    add x16, x12, #320
-    .inst 0x002011d0 //   746 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    movz x12, #0x140
-    movk x12, #0x10, lsl #16
-    .inst 0x002011cc //   750 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-    add x13, x5, #960
-    movk x13, #0x0, lsl #48
-    .inst 0x0020100d //   675 ldx x0, [a+1536*i0+1024]                     scanning.py:56
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   677 ldx x7, [a+1536*i0+1024]                     scanning.py:56
-    add x15, x2, #1216
-    .inst 0x0020102f //   679 ldy y0, [s+1216]                             scanning.py:58
-    add x14, x2, #1408
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //   681 ldy y4, [s+1408]                             scanning.py:58
-    add x16, x2, #1472
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   683 ldy y1, [s+1472]                             scanning.py:58
-    movz x12, #0x3, lsl #16
-    .inst 0x002011cc //   754 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-    add x13, x2, #1280
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   685 ldy y6, [s+1280]                             scanning.py:58
-    movz x15, #0x180
-    movk x15, #0x7, lsl #16
-    .inst 0x002011cf //   758 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-    add x14, x3, #1344
-    .inst 0x0020102e //   687 ldy y0, [scratch+1344]                       scanning.py:42
-    add x16, x3, #1472
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //   689 ldx x2, [scratch+1472]                       scanning.py:42
-    movz x12, #0x1c0
-    movk x12, #0x10, lsl #16
-    .inst 0x002011cc //   762 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-    add x13, x13, #64
-    .inst 0x0020102d //   691 ldy y6, [s+1344]                             scanning.py:58
-    add x15, x5, #1408
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //   693 ldx x0, [a+1536*i0+1472]                     scanning.py:58
-    add x14, x3, #1216
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   695 ldx x7, [scratch+1216]                       scanning.py:42
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   697 ldx x3, [a+1536*i0+1472]                     scanning.py:58
-    movz x16, #0x100
-    movk x16, #0x13, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   766 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
-    sub x12, x15, #64
-    .inst 0x0020100c //   699 ldx x3, [a+1536*i0+1408]                     scanning.py:58
-    add x13, x10, #448
-    .inst 0x0020102d //   701 ldy y5, [scratch+448]                        scanning.py:42
-    movz x14, #0x180
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   770 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-    add x15, x14, #3776
-    add x15, x15, #319, lsl #12
-    .inst 0x0020128f //   774 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-    movz x16, #0x15c0
-    movk x16, #0x4f0, lsl #16
-    .inst 0x00201110 //   786 extrh y[448] = z[15]                         scanning.py:42
-    movz x12, #0x1180
-    movk x12, #0x450, lsl #16
-    .inst 0x0020110c //   787 extrh x[384] = z[5]                          scanning.py:42
-    add x13, x3, #2368
-    movk x13, #0x700, lsl #48
-    .inst 0x0020106d //   800 sty y7, [scratch+2368]                       scanning.py:42
-    movz x14, #0x1480
-    movk x14, #0x4b0, lsl #16
-    .inst 0x0020110e //   788 extrh y[128] = z[11]                         scanning.py:42
-    add x15, x3, #576
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //   703 ldx x4, [scratch+576]                        scanning.py:42
-    add x16, x2, #1408
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   705 ldy y6, [s+1408]                             scanning.py:58
-    movz x12, #0x180
-    movk x12, #0x3, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   778 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    add x13, x12, #3776
-    add x13, x13, #31, lsl #12
-    .inst 0x0020128d //   782 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    movz x14, #0x10c0
-    movk x14, #0x420, lsl #16
-    .inst 0x0020110e //   791 extrh x[192] = z[2]                          scanning.py:42
-    movz x15, #0x1140
-    movk x15, #0x440, lsl #16
-    .inst 0x0020110f //   792 extrh x[320] = z[4]                          scanning.py:42
-    movz x16, #0x1500
-    movk x16, #0x460, lsl #16
-    .inst 0x00201110 //   793 extrh y[256] = z[6]                          scanning.py:42
-    sub x12, x12, #2432
-    movk x12, #0x5, lsl #32
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   805 vecint z[0] += x[190] + 0                    scanning.py:23
-    movz x13, #0xf0fa
-    movk x13, #0x4, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   809 vecint z[0] += x[316] + y[250]               scanning.py:26
-    movz x14, #0x1440
-    movk x14, #0x4a0, lsl #16
-    .inst 0x0020110e //   794 extrh y[64] = z[10]                          scanning.py:42
-    movz x15, #0x1080
-    movk x15, #0x480, lsl #16
-    .inst 0x0020110f //   795 extrh x[128] = z[8]                          scanning.py:42
-    sub x16, x13, #196
-    sub x16, x16, #49, lsl #12
-    .inst 0x00201250 //   813 vecint z[0] += x[120] + y[54]                scanning.py:26
-    movz x12, #0x1040
-    movk x12, #0x4d0, lsl #16
-    .inst 0x0020110c //   789 extrh x[64] = z[13]                          scanning.py:42
-    add x13, x3, #1600
-    movk x13, #0x200, lsl #48
-    .inst 0x0020106d //   802 sty y2, [scratch+1600]                       scanning.py:42
-    movz x14, #0x1100
-    movk x14, #0x430, lsl #16
-    .inst 0x0020110e //   790 extrh x[256] = z[3]                          scanning.py:42
-    add x15, x3, #1920
-    movk x15, #0x400, lsl #48
-    .inst 0x0020104f //   804 stx x4, [scratch+1920]                       scanning.py:42
-    movz x16, #0x1580
-    movk x16, #0x4e0, lsl #16
-    .inst 0x00201110 //   796 extrh y[384] = z[14]                         scanning.py:42
-    movz x12, #0x1000
-    movk x12, #0x4c0, lsl #16
-    .inst 0x0020110c //   797 extrh x[0] = z[12]                           scanning.py:42
-    add x13, x3, #1152
+    .inst 0x0020102d //   124 ldy y7, [s+832]                              scanning.py:58
+    sub x13, x14, #272, lsl #12
+    .inst 0x0020128d //   196 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+    add x13, x5, #768
     movk x13, #0x300, lsl #48
-    .inst 0x0020102d //   719 ldy y3, [scratch+1152]                       scanning.py:42
-    add x14, x3, #704
-    .inst 0x0020102e //   721 ldy y0, [scratch+704]                        scanning.py:42
-    movz x15, #0xd172
-    movk x15, #0x7, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   817 vecint z[0] += x[500] + y[370]               scanning.py:26
-    add x16, x3, #0
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   723 ldx x7, [scratch]                            scanning.py:42
-    add x12, x3, #2304
-    movk x12, #0x100, lsl #48
-    .inst 0x0020104c //   803 stx x1, [scratch+2304]                       scanning.py:42
-    movz x13, #0x1540
-    movk x13, #0x470, lsl #16
-    .inst 0x0020110d //   798 extrh y[320] = z[7]                          scanning.py:42
-    add x14, x10, #2432
-    .inst 0x0020106e //   812 sty y5, [scratch+2432]                       scanning.py:42
-    movk x15, #0xf800
-    movk x15, #0x13, lsl #16
-    movk x15, #0x5, lsl #32
-    .inst 0x0020124f //   806 vecint z[1] += x[254] + 0                    scanning.py:23
-    add x16, x3, #64
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   739 ldx x4, [scratch+64]                         scanning.py:42
-    movz x12, #0x10c0
-    movk x12, #0x490, lsl #16
-    .inst 0x0020110c //   799 extrh x[192] = z[9]                          scanning.py:42
-    add x13, x3, #1856
-    movk x13, #0x300, lsl #48
-    .inst 0x0020104d //   813 stx x3, [scratch+1856]                       scanning.py:42
-    movz x14, #0xf13a
-    movk x14, #0x15, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   812 vecint z[1] += x[380] + y[314]               scanning.py:26
-    add x15, x10, #192
-    .inst 0x0020102f //   751 ldy y5, [scratch+192]                        scanning.py:42
-    movz x16, #0x1500
-    movk x16, #0x560, lsl #16
-    .inst 0x00201110 //   800 extrh y[256] = z[22]                         scanning.py:42
-    movz x12, #0x1140
-    movk x12, #0x500, lsl #16
-    .inst 0x0020110c //   801 extrh x[320] = z[16]                         scanning.py:42
-    sub x13, x14, #196
-    sub x13, x13, #49, lsl #12
-    .inst 0x0020124d //   816 vecint z[1] += x[184] + y[118]               scanning.py:26
-    movz x14, #0x10c0
-    movk x14, #0x580, lsl #16
-    .inst 0x0020110e //   802 extrh x[192] = z[24]                         scanning.py:42
-    sub x15, x13, #3780
-    sub x15, x15, #32, lsl #12
-    .inst 0x0020124f //   820 vecint z[1] += x[52] + y[434]                scanning.py:26
-    movz x16, #0x1480
-    movk x16, #0x530, lsl #16
-    .inst 0x00201110 //   803 extrh y[128] = z[19]                         scanning.py:42
-    movz x12, #0x1000
-    movk x12, #0x540, lsl #16
-    .inst 0x0020110c //   804 extrh x[0] = z[20]                           scanning.py:42
-    movz x13, #0x1040
-    movk x13, #0x550, lsl #16
-    .inst 0x0020110d //   805 extrh x[64] = z[21]                          scanning.py:42
-    add x14, x3, #320
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   783 ldx x2, [scratch+320]                        scanning.py:42
-    add x15, x3, #2176
-    movk x15, #0x600, lsl #48
-    .inst 0x0020104f //   801 stx x6, [scratch+2176]                       scanning.py:42
-    movz x16, #0x1440
-    movk x16, #0x520, lsl #16
-    .inst 0x00201110 //   806 extrh y[64] = z[18]                          scanning.py:42
-    movz x12, #0x1180
-    movk x12, #0x510, lsl #16
-    .inst 0x0020110c //   807 extrh x[384] = z[17]                         scanning.py:42
-    movz x13, #0xc06e
-    movk x13, #0x15, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   824 vecint z[1] += x[368] + y[110]               scanning.py:26
-    add x14, x3, #128
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //   790 ldy y7, [scratch+128]                        scanning.py:42
-    movz x15, #0x1580
-    movk x15, #0x5a0, lsl #16
-    .inst 0x0020110f //   808 extrh y[384] = z[26]                         scanning.py:42
-    sub x16, x13, #64
-    sub x16, x16, #272, lsl #12
-    .inst 0x00201250 //   821 vecint z[0] += x[304] + y[46]                scanning.py:26
-    add x12, x3, #384
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   792 ldx x4, [scratch+384]                        scanning.py:42
-    sub x13, x13, #3972
-    sub x13, x13, #224, lsl #12
-    .inst 0x0020124d //   825 vecint z[0] += x[492] + y[234]               scanning.py:26
-    movz x14, #0x1140
-    movk x14, #0x5c0, lsl #16
-    .inst 0x0020110e //   809 extrh x[320] = z[28]                         scanning.py:42
-    add x15, x3, #640
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //   794 ldy y3, [scratch+640]                        scanning.py:42
-    sub x16, x13, #3972
-    sub x16, x16, #80, lsl #12
-    .inst 0x00201250 //   829 vecint z[0] += x[168] + y[358]               scanning.py:26
-    add x12, x3, #1024
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   796 ldx x2, [scratch+1024]                       scanning.py:42
-    movz x13, #0x1540
-    movk x13, #0x570, lsl #16
-    .inst 0x0020110d //   810 extrh y[320] = z[23]                         scanning.py:42
-    add x14, x3, #512
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   798 ldx x7, [scratch+512]                        scanning.py:42
-    movz x15, #0x1400
-    movk x15, #0x5e0, lsl #16
-    .inst 0x0020110f //   811 extrh y[0] = z[30]                           scanning.py:42
-    add x16, x16, #124
-    add x16, x16, #31, lsl #12
-    .inst 0x00201250 //   833 vecint z[0] += x[292] + y[482]               scanning.py:26
-    movz x12, #0x15c0
-    movk x12, #0x5b0, lsl #16
-    .inst 0x0020110c //   812 extrh y[448] = z[27]                         scanning.py:42
-    movz x13, #0x1440
-    movk x13, #0x5f0, lsl #16
-    .inst 0x0020110d //   813 extrh y[64] = z[31]                          scanning.py:42
-    add x14, x3, #1216
-    movk x14, #0x100, lsl #48
-    .inst 0x0020106e //   827 sty y1, [scratch+1216]                       scanning.py:42
-    add x15, x3, #1472
-    movk x15, #0x200, lsl #48
-    .inst 0x0020106f //   818 sty y2, [scratch+1472]                       scanning.py:42
-    add x16, x16, #3912
-    add x16, x16, #193, lsl #12
-    .inst 0x00201250 //   828 vecint z[1] += x[44] + y[298]                scanning.py:26
-    movz x12, #0x1000
-    movk x12, #0x600, lsl #16
-    .inst 0x0020110c //   814 extrh x[0] = z[32]                           scanning.py:42
-    movz x13, #0x1500
-    movk x13, #0x620, lsl #16
-    .inst 0x0020110d //   815 extrh y[256] = z[34]                         scanning.py:42
-    sub x14, x16, #76
-    sub x14, x14, #147, lsl #12
-    .inst 0x0020124e //   837 vecint z[0] += x[480] + y[222]               scanning.py:26
-    add x15, x3, #1408
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //   805 ldy y3, [scratch+1408]                       scanning.py:42
-    add x16, x3, #2496
-    movk x16, #0x600, lsl #48
-    .inst 0x00201050 //   822 stx x6, [scratch+2496]                       scanning.py:42
-    movz x12, #0x1480
-    movk x12, #0x6a0, lsl #16
-    .inst 0x0020110c //   816 extrh y[128] = z[42]                         scanning.py:42
-    add x13, x3, #768
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   807 ldx x7, [scratch+768]                        scanning.py:42
-    add x14, x13, #960
-    .inst 0x0020106e //   826 sty y7, [scratch+1728]                       scanning.py:42
-    movz x15, #0x1100
-    movk x15, #0x590, lsl #16
-    .inst 0x0020110f //   817 extrh x[256] = z[25]                         scanning.py:42
-    add x16, x3, #1344
-    movk x16, #0x400, lsl #48
-    .inst 0x00201050 //   832 stx x4, [scratch+1344]                       scanning.py:42
-    movz x12, #0xa1a6
-    movk x12, #0x13, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   832 vecint z[1] += x[232] + y[422]               scanning.py:26
-    add x13, x10, #960
-    .inst 0x0020106d //   825 sty y5, [scratch+960]                        scanning.py:42
-    add x14, x3, #256
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   809 ldy y6, [scratch+256]                        scanning.py:42
-    movz x15, #0x10c0
-    movk x15, #0x640, lsl #16
-    .inst 0x0020110f //   818 extrh x[192] = z[36]                         scanning.py:42
-    add x16, x3, #832
-    movk x16, #0x100, lsl #48
-    .inst 0x00201050 //   819 stx x1, [scratch+832]                        scanning.py:42
-    movz x12, #0x1040
-    movk x12, #0x610, lsl #16
-    .inst 0x0020110c //   819 extrh x[64] = z[33]                          scanning.py:42
-    movz x13, #0x1540
-    movk x13, #0x630, lsl #16
-    .inst 0x0020110d //   820 extrh y[320] = z[35]                         scanning.py:42
-    movz x14, #0x1180
-    movk x14, #0x5d0, lsl #16
-    .inst 0x0020110e //   821 extrh x[384] = z[29]                         scanning.py:42
-    movz x15, #0x9022
-    movk x15, #0x15, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   836 vecint z[1] += x[356] + y[34]                scanning.py:26
-    add x16, x3, #576
-    movk x16, #0x600, lsl #48
-    .inst 0x00201050 //   836 stx x6, [scratch+576]                        scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x660, lsl #16
-    .inst 0x0020110c //   822 extrh y[448] = z[38]                         scanning.py:42
-    sub x13, x15, #3720
-    sub x13, x13, #305, lsl #12
-    .inst 0x0020124d //   841 vecint z[0] += x[156] + y[410]               scanning.py:26
-    add x14, x10, #1280
-    .inst 0x0020100e //   814 ldx x5, [scratch+1280]                       scanning.py:42
-    add x15, x3, #896
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //   816 ldy y1, [scratch+896]                        scanning.py:42
-    movz x16, #0x1180
-    movk x16, #0x680, lsl #16
-    .inst 0x00201110 //   823 extrh x[384] = z[40]                         scanning.py:42
-    add x12, x13, #3772
-    add x12, x12, #46, lsl #12
-    .inst 0x0020124c //   845 vecint z[0] += x[344] + y[86]                scanning.py:26
-    add x13, x13, #3972
-    add x13, x13, #224, lsl #12
-    .inst 0x0020124d //   840 vecint z[1] += x[32] + y[286]                scanning.py:26
-    movz x14, #0x1000
-    movk x14, #0x6c0, lsl #16
-    .inst 0x0020110e //   824 extrh x[0] = z[44]                           scanning.py:42
-    movz x15, #0x1500
-    movk x15, #0x6e0, lsl #16
-    .inst 0x0020110f //   825 extrh y[256] = z[46]                         scanning.py:42
-    add x16, x3, #64
-    movk x16, #0x100, lsl #48
-    .inst 0x00201050 //   833 stx x1, [scratch+64]                         scanning.py:42
-    movz x12, #0x1100
-    movk x12, #0x650, lsl #16
-    .inst 0x0020110c //   826 extrh x[256] = z[37]                         scanning.py:42
-    sub x13, x13, #76
-    sub x13, x13, #147, lsl #12
-    .inst 0x0020124d //   849 vecint z[0] += x[468] + y[210]               scanning.py:26
-    movz x14, #0x11c0
-    movk x14, #0x690, lsl #16
-    .inst 0x0020110e //   827 extrh x[448] = z[41]                         scanning.py:42
-    add x15, x3, #0
-    movk x15, #0x700, lsl #48
-    .inst 0x0020104f //   841 stx x7, [scratch]                            scanning.py:42
-    add x16, x3, #1536
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //   820 ldx x2, [scratch+1536]                       scanning.py:42
-    movz x12, #0x1400
-    movk x12, #0x670, lsl #16
-    .inst 0x0020110c //   828 extrh y[0] = z[39]                           scanning.py:42
-    movz x13, #0x1040
-    movk x13, #0x6d0, lsl #16
-    .inst 0x0020110d //   829 extrh x[64] = z[45]                          scanning.py:42
-    movz x14, #0x71da
-    movk x14, #0x13, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   844 vecint z[1] += x[220] + y[474]               scanning.py:26
-    movz x15, #0x15c0
-    movk x15, #0x720, lsl #16
-    .inst 0x0020110f //   830 extrh y[448] = z[50]                         scanning.py:42
-    add x16, x3, #1664
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   823 ldy y6, [scratch+1664]                       scanning.py:42
-    movz x12, #0x14c0
-    movk x12, #0x6b0, lsl #16
-    .inst 0x0020110c //   831 extrh y[192] = z[43]                         scanning.py:42
-    movz x13, #0x10c0
-    movk x13, #0x700, lsl #16
-    .inst 0x0020110d //   832 extrh x[192] = z[48]                         scanning.py:42
-    sub x14, x14, #76
-    sub x14, x14, #275, lsl #12
-    .inst 0x0020124e //   853 vecint z[0] += x[144] + y[398]               scanning.py:26
-    add x15, x10, #1088
-    .inst 0x0020100f //   828 ldx x5, [scratch+1088]                       scanning.py:42
-    add x16, x3, #2112
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   830 ldy y1, [scratch+2112]                       scanning.py:42
-    add x12, x14, #3848
-    add x12, x12, #321, lsl #12
-    .inst 0x0020124c //   848 vecint z[1] += x[408] + y[150]               scanning.py:26
-    add x13, x3, #448
-    movk x13, #0x300, lsl #48
-    .inst 0x0020106d //   845 sty y3, [scratch+448]                        scanning.py:42
-    movz x14, #0x1480
-    movk x14, #0x760, lsl #16
-    .inst 0x0020110e //   833 extrh y[128] = z[54]                         scanning.py:42
-    add x15, x3, #2048
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   834 ldx x7, [scratch+2048]                       scanning.py:42
-    movz x16, #0x1180
-    movk x16, #0x740, lsl #16
-    .inst 0x00201110 //   834 extrh x[384] = z[52]                         scanning.py:42
-    add x12, x13, #1536
-    .inst 0x0020102c //   837 ldy y3, [scratch+1984]                       scanning.py:42
-    add x13, x3, #2240
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   839 ldy y6, [scratch+2240]                       scanning.py:42
-    add x14, x3, #1792
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   842 ldx x2, [scratch+1792]                       scanning.py:42
-    add x15, x3, #320
-    .inst 0x0020106f //   844 sty y0, [scratch+320]                        scanning.py:42
-    add x16, x10, #704
-    .inst 0x00201070 //   846 sty y5, [scratch+704]                        scanning.py:42
-    movz x12, #0x1540
-    movk x12, #0x6f0, lsl #16
-    .inst 0x0020110c //   835 extrh y[320] = z[47]                         scanning.py:42
-    movz x13, #0x5112
-    movk x13, #0x10, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   852 vecint z[1] += x[20] + y[274]                scanning.py:26
-    sub x14, x8, #2319, lsl #12
-    .inst 0x0020110e //   836 extrh x[0] = z[56]                           scanning.py:42
-    movz x15, #0x1500
-    movk x15, #0x7a0, lsl #16
-    .inst 0x0020110f //   837 extrh y[256] = z[58]                         scanning.py:42
-    sub x16, x13, #200
-    sub x16, x16, #178, lsl #12
-    .inst 0x00201250 //   857 vecint z[0] += x[332] + y[74]                scanning.py:26
-    sub x12, x13, #76
-    sub x12, x12, #147, lsl #12
-    .inst 0x0020124c //   861 vecint z[0] += x[456] + y[198]               scanning.py:26
-    add x13, x5, #320
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //   847 ldx x5, [a+1536*i0+384]                      scanning.py:58
-    add x14, x3, #192
-    movk x14, #0x100, lsl #48
-    .inst 0x0020104e //   849 stx x1, [scratch+192]                        scanning.py:42
-    add x15, x2, #0
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //   850 ldy y1, [s]                                  scanning.py:56
-    add x16, x10, #384
-    .inst 0x00201070 //   852 sty y5, [scratch+384]                        scanning.py:42
-    movz x12, #0x14c0
-    movk x12, #0x770, lsl #16
-    .inst 0x0020110c //   838 extrh y[192] = z[55]                         scanning.py:42
-    movz x13, #0x1400
-    movk x13, #0x730, lsl #16
-    .inst 0x0020110d //   839 extrh y[0] = z[51]                           scanning.py:42
-    movz x14, #0x1540
-    movk x14, #0x7b0, lsl #16
-    .inst 0x0020110e //   840 extrh y[320] = z[59]                         scanning.py:42
-    movz x15, #0x11c0
-    movk x15, #0x750, lsl #16
-    .inst 0x0020110f //   841 extrh x[448] = z[53]                         scanning.py:42
-    movz x16, #0x1040
-    movk x16, #0x790, lsl #16
-    .inst 0x00201110 //   842 extrh x[64] = z[57]                          scanning.py:42
-    add x12, x3, #512
-    .inst 0x0020106c //   853 sty y0, [scratch+512]                        scanning.py:42
-    add x13, x3, #1152
+    .inst 0x0020100d //   125 ldx x3, [a+1536*i0+768]                      scanning.py:58
+    .inst 0x0020128c //   126 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    add x13, x5, #704
     movk x13, #0x400, lsl #48
-    .inst 0x0020104d //   854 stx x4, [scratch+1152]                       scanning.py:42
+    .inst 0x0020100d //   127 ldx x4, [a+1536*i0+704]                      scanning.py:58
+    add x12, x2, #896
+    .inst 0x0020102c //   128 ldy y0, [s+896]                              scanning.py:58
+    .inst 0x0020128e //   132 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+    .inst 0x0020128f //   200 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    add x13, x2, #960
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   132 ldy y6, [s+960]                              scanning.py:58
+    add x12, x5, #640
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //   133 ldx x3, [a+1536*i0+640]                      scanning.py:58
+    .inst 0x00201290 //   138 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+    sub x14, x14, #3648
+    sub x14, x14, #255, lsl #12
+    .inst 0x0020128e //   204 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+    add x15, x5, #1088
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   137 ldx x4, [a+1536*i0+1088]                     scanning.py:58
+    add x13, x2, #1152
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   138 ldy y7, [s+1152]                             scanning.py:58
+    movz x12, #0x3, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   208 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+    add x14, x5, #1024
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //   139 ldx x3, [a+1536*i0+1024]                     scanning.py:56
+    add x15, x2, #1024
+    .inst 0x0020102f //   140 ldy y0, [s+1024]                             scanning.py:56
+    movz x13, #0x14, lsl #16
+    .inst 0x002011cd //   143 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+    sub x12, x16, #224, lsl #12
+    .inst 0x0020128c //   212 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
+    movz x14, #0x3, lsl #16
+    .inst 0x002011ce //   216 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+    add x15, x2, #1088
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //   143 ldy y6, [s+1088]                             scanning.py:58
+    movz x13, #0x180
+    movk x13, #0x13, lsl #16
+    .inst 0x002011cd //   147 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+    add x14, x5, #1408
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //   144 ldx x3, [a+1536*i0+1408]                     scanning.py:58
+    add x15, x5, #1472
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //   145 ldx x5, [a+1536*i0+1472]                     scanning.py:58
+    .inst 0x0020128c //   220 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
+    sub x13, x16, #4032
+    sub x13, x13, #255, lsl #12
+    .inst 0x0020128d //   224 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    add x14, x13, #288, lsl #12
+    .inst 0x0020128e //   228 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+    add x15, x2, #1280
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //   153 ldy y7, [s+1280]                             scanning.py:58
+    add x15, x2, #1408
+    .inst 0x0020102f //   154 ldy y0, [s+1408]                             scanning.py:58
+    add x15, x2, #1216
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //   155 ldy y6, [s+1216]                             scanning.py:58
+    add x15, x5, #1344
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //   156 ldx x5, [a+1536*i0+1344]                     scanning.py:58
+    .inst 0x00201290 //   232 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+    .inst 0x0020128c //   236 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
+    .inst 0x0020128e //   240 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+    add x15, x5, #1280
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //   165 ldx x3, [a+1536*i0+1280]                     scanning.py:58
+    add x15, x5, #1216
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //   166 ldx x5, [a+1536*i0+1216]                     scanning.py:58
+    .inst 0x0020128d //   244 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    add x15, x2, #1344
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //   169 ldy y6, [s+1344]                             scanning.py:58
+    .inst 0x00201290 //   248 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+    add x13, x2, #1472
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   173 ldy y7, [s+1472]                             scanning.py:58
+    .inst 0x0020128c //   252 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
+    sub x15, x14, #448
+    .inst 0x0020128f //   256 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+    add x16, x5, #1152
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //   181 ldx x5, [a+1536*i0+1152]                     scanning.py:58
+    sub x13, x12, #384
+    .inst 0x0020128d //   260 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    sub x12, x14, #272, lsl #12
+    .inst 0x0020128c //   264 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+    .inst 0x0020128e //   268 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+    movz x15, #0x1100
+    movk x15, #0x420, lsl #16
+    .inst 0x0020110f //   272 extrh x[256] = z[2]                          scanning.py:32
+    movz x16, #0x1140
+    movk x16, #0x430, lsl #16
+    .inst 0x00201110 //   274 extrh x[320] = z[3]                          scanning.py:32
+    sub x13, x14, #2496
+    movk x13, #0x5, lsl #32
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   291 vecint z[1] += x[318] + 0                    scanning.py:23
+    .inst 0x00201009 //   205 ldx x3, [constants]                          scanning.py:32
+    .inst 0x0020104a //   291 stx x5, [scratch]                            scanning.py:32
+    add x12, x4, #0
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   212 ldy y6, [constants]                          scanning.py:32
+    sub x14, x13, #272, lsl #12
+    .inst 0x0020124e //   289 vecint z[0] += x[254] + 0                    scanning.py:23
+    add x15, x16, #512, lsl #12
+    .inst 0x0020110f //   275 extrh x[320] = z[5]                          scanning.py:32
+    movz x16, #0x1100
+    movk x16, #0x440, lsl #16
+    .inst 0x00201110 //   273 extrh x[256] = z[4]                          scanning.py:32
+    movz x13, #0x15c0
+    movk x13, #0x460, lsl #16
+    .inst 0x0020110d //   276 extrh y[448] = z[6]                          scanning.py:32
+    movk x14, #0xf1ba
+    movk x14, #0x0, lsl #32
+    .inst 0x0020124e //   293 vecint z[0] += x[252] + y[442]               scanning.py:26
+    add x12, x10, #128
+    .inst 0x0020104c //   292 stx x5, [scratch+128]                        scanning.py:32
+    movz x15, #0x1400
+    movk x15, #0x470, lsl #16
+    .inst 0x0020110f //   277 extrh y[0] = z[7]                            scanning.py:32
+    add x16, x14, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //   295 vecint z[1] += x[316] + y[506]               scanning.py:26
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //   278 extrh y[448] = z[10]                         scanning.py:32
+    add x14, x3, #256
+    .inst 0x0020106e //   294 sty y0, [scratch+256]                        scanning.py:32
+    add x12, x15, #1024, lsl #12
+    .inst 0x0020110c //   279 extrh y[0] = z[11]                           scanning.py:32
+    movz x15, #0x1140
+    movk x15, #0x490, lsl #16
+    .inst 0x0020110f //   280 extrh x[320] = z[9]                          scanning.py:32
+    movz x16, #0x1100
+    movk x16, #0x480, lsl #16
+    .inst 0x00201110 //   281 extrh x[256] = z[8]                          scanning.py:32
+    movz x13, #0xe1f6
+    movk x13, #0x14, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   299 vecint z[1] += x[312] + y[502]               scanning.py:26
+    add x14, x3, #512
+    .inst 0x0020106e //   296 sty y0, [scratch+512]                        scanning.py:32
+    sub x12, x13, #64
+    sub x12, x12, #272, lsl #12
+    .inst 0x0020124c //   298 vecint z[0] += x[248] + y[438]               scanning.py:26
+    add x15, x10, #384
+    .inst 0x0020104f //   297 stx x5, [scratch+384]                        scanning.py:32
+    movz x16, #0x1140
+    movk x16, #0x4d0, lsl #16
+    .inst 0x00201110 //   282 extrh x[320] = z[13]                         scanning.py:32
+    movz x13, #0x15c0
+    movk x13, #0x4e0, lsl #16
+    .inst 0x0020110d //   283 extrh y[448] = z[14]                         scanning.py:32
+    add x14, x10, #640
+    .inst 0x0020104e //   299 stx x5, [scratch+640]                        scanning.py:32
+    movz x12, #0x1400
+    movk x12, #0x4f0, lsl #16
+    .inst 0x0020110c //   284 extrh y[0] = z[15]                           scanning.py:32
+    add x15, x3, #768
+    .inst 0x0020106f //   301 sty y0, [scratch+768]                        scanning.py:32
+    movz x16, #0x1100
+    movk x16, #0x4c0, lsl #16
+    .inst 0x00201110 //   285 extrh x[256] = z[12]                         scanning.py:32
+    movz x13, #0xd1b2
+    movk x13, #0x3, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   302 vecint z[0] += x[244] + y[434]               scanning.py:26
+    add x14, x13, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   303 vecint z[1] += x[308] + y[498]               scanning.py:26
+    movz x12, #0x1140
+    movk x12, #0x510, lsl #16
+    .inst 0x0020110c //   286 extrh x[320] = z[17]                         scanning.py:32
+    movz x15, #0x1400
+    movk x15, #0x530, lsl #16
+    .inst 0x0020110f //   287 extrh y[0] = z[19]                           scanning.py:32
+    movz x16, #0x15c0
+    movk x16, #0x520, lsl #16
+    .inst 0x00201110 //   288 extrh y[448] = z[18]                         scanning.py:32
+    movz x13, #0x1100
+    movk x13, #0x500, lsl #16
+    .inst 0x0020110d //   289 extrh x[256] = z[16]                         scanning.py:32
+    movk x14, #0xc1ee
+    .inst 0x0020124e //   307 vecint z[1] += x[304] + y[494]               scanning.py:26
+    sub x12, x14, #64
+    sub x12, x12, #272, lsl #12
+    .inst 0x0020124c //   306 vecint z[0] += x[240] + y[430]               scanning.py:26
+    add x15, x16, #1024, lsl #12
+    .inst 0x0020110f //   290 extrh y[448] = z[22]                         scanning.py:32
+    add x16, x3, #1024
+    .inst 0x00201070 //   304 sty y0, [scratch+1024]                       scanning.py:32
+    add x13, x10, #896
+    .inst 0x0020104d //   303 stx x5, [scratch+896]                        scanning.py:32
+    movz x14, #0x1140
+    movk x14, #0x550, lsl #16
+    .inst 0x0020110e //   291 extrh x[320] = z[21]                         scanning.py:32
+    movz x12, #0x1100
+    movk x12, #0x540, lsl #16
+    .inst 0x0020110c //   292 extrh x[256] = z[20]                         scanning.py:32
+    movz x15, #0x1400
+    movk x15, #0x570, lsl #16
+    .inst 0x0020110f //   293 extrh y[0] = z[23]                           scanning.py:32
+    movz x16, #0xb1ea
+    movk x16, #0x14, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   311 vecint z[1] += x[300] + y[490]               scanning.py:26
+    sub x13, x16, #64
+    sub x13, x13, #272, lsl #12
+    .inst 0x0020124d //   310 vecint z[0] += x[236] + y[426]               scanning.py:26
+    add x14, x3, #1280
+    .inst 0x0020106e //   310 sty y0, [scratch+1280]                       scanning.py:32
+    add x12, x15, #1024, lsl #12
+    .inst 0x0020110c //   294 extrh y[0] = z[27]                           scanning.py:32
+    add x15, x3, #1536
+    .inst 0x0020106f //   311 sty y0, [scratch+1536]                       scanning.py:32
+    movz x16, #0x1100
+    movk x16, #0x580, lsl #16
+    .inst 0x00201110 //   295 extrh x[256] = z[24]                         scanning.py:32
+    movz x13, #0x15c0
+    movk x13, #0x5a0, lsl #16
+    .inst 0x0020110d //   296 extrh y[448] = z[26]                         scanning.py:32
+    movz x14, #0xa1a6
+    movk x14, #0x3, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   314 vecint z[0] += x[232] + y[422]               scanning.py:26
+    add x12, x10, #1152
+    .inst 0x0020104c //   308 stx x5, [scratch+1152]                       scanning.py:32
+    movz x15, #0x1140
+    movk x15, #0x590, lsl #16
+    .inst 0x0020110f //   297 extrh x[320] = z[25]                         scanning.py:32
+    add x16, x14, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //   315 vecint z[1] += x[296] + y[486]               scanning.py:26
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //   298 extrh y[448] = z[30]                         scanning.py:32
+    movz x14, #0x1400
+    movk x14, #0x5f0, lsl #16
+    .inst 0x0020110e //   299 extrh y[0] = z[31]                           scanning.py:32
+    movz x12, #0x1100
+    movk x12, #0x5c0, lsl #16
+    .inst 0x0020110c //   300 extrh x[256] = z[28]                         scanning.py:32
+    add x15, x3, #1792
+    .inst 0x0020106f //   316 sty y0, [scratch+1792]                       scanning.py:32
+    sub x16, x16, #68
+    sub x16, x16, #273, lsl #12
+    .inst 0x00201250 //   318 vecint z[0] += x[228] + y[418]               scanning.py:26
+    add x13, x10, #1408
+    .inst 0x0020104d //   314 stx x5, [scratch+1408]                       scanning.py:32
+    movz x14, #0x1140
+    movk x14, #0x5d0, lsl #16
+    .inst 0x0020110e //   301 extrh x[320] = z[29]                         scanning.py:32
+    add x12, x16, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020124c //   319 vecint z[1] += x[292] + y[482]               scanning.py:26
+    add x15, x10, #1664
+    .inst 0x0020104f //   318 stx x5, [scratch+1664]                       scanning.py:32
+    add x16, x14, #1024, lsl #12
+    .inst 0x00201110 //   302 extrh x[320] = z[33]                         scanning.py:32
+    movz x13, #0x1100
+    movk x13, #0x600, lsl #16
+    .inst 0x0020110d //   303 extrh x[256] = z[32]                         scanning.py:32
+    movz x14, #0x15c0
+    movk x14, #0x620, lsl #16
+    .inst 0x0020110e //   304 extrh y[448] = z[34]                         scanning.py:32
+    sub x12, x12, #68
+    sub x12, x12, #273, lsl #12
+    .inst 0x0020124c //   322 vecint z[0] += x[224] + y[414]               scanning.py:26
+    movz x15, #0x1400
+    movk x15, #0x630, lsl #16
+    .inst 0x0020110f //   305 extrh y[0] = z[35]                           scanning.py:32
+    add x16, x12, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //   323 vecint z[1] += x[288] + y[478]               scanning.py:26
+    add x13, x10, #1920
+    .inst 0x0020104d //   319 stx x5, [scratch+1920]                       scanning.py:32
+    movz x14, #0x1140
+    movk x14, #0x650, lsl #16
+    .inst 0x0020110e //   306 extrh x[320] = z[37]                         scanning.py:32
+    add x12, x3, #1984
+    .inst 0x0020106c //   322 sty y0, [scratch+1984]                       scanning.py:32
+    add x15, x15, #1024, lsl #12
+    .inst 0x0020110f //   307 extrh y[0] = z[39]                           scanning.py:32
+    movz x16, #0x1100
+    movk x16, #0x640, lsl #16
+    .inst 0x00201110 //   308 extrh x[256] = z[36]                         scanning.py:32
+    movz x13, #0x15c0
+    movk x13, #0x660, lsl #16
+    .inst 0x0020110d //   309 extrh y[448] = z[38]                         scanning.py:32
+    movz x14, #0x71da
+    movk x14, #0x14, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   327 vecint z[1] += x[284] + y[474]               scanning.py:26
+    add x12, x3, #2112
+    .inst 0x0020106c //   324 sty y0, [scratch+2112]                       scanning.py:32
+    sub x15, x14, #64
+    sub x15, x15, #272, lsl #12
+    .inst 0x0020124f //   326 vecint z[0] += x[220] + y[410]               scanning.py:26
+    add x16, x13, #1024, lsl #12
+    .inst 0x00201110 //   310 extrh y[448] = z[42]                         scanning.py:32
+    movz x13, #0x1400
+    movk x13, #0x6b0, lsl #16
+    .inst 0x0020110d //   311 extrh y[0] = z[43]                           scanning.py:32
     movz x14, #0x1100
-    movk x14, #0x710, lsl #16
-    .inst 0x0020110e //   843 extrh x[256] = z[49]                         scanning.py:42
-    movz x15, #0x41ce
-    movk x15, #0x13, lsl #16
+    movk x14, #0x680, lsl #16
+    .inst 0x0020110e //   312 extrh x[256] = z[40]                         scanning.py:32
+    movk x15, #0x6196
+    .inst 0x0020124f //   330 vecint z[0] += x[216] + y[406]               scanning.py:26
+    add x12, x10, #2048
+    .inst 0x0020104c //   323 stx x5, [scratch+2048]                       scanning.py:32
+    movz x16, #0x1140
+    movk x16, #0x690, lsl #16
+    .inst 0x00201110 //   313 extrh x[320] = z[41]                         scanning.py:32
+    add x13, x10, #2176
+    .inst 0x0020104d //   330 stx x5, [scratch+2176]                       scanning.py:32
+    add x14, x15, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   331 vecint z[1] += x[280] + y[470]               scanning.py:26
+    movz x15, #0x15c0
+    movk x15, #0x6e0, lsl #16
+    .inst 0x0020110f //   314 extrh y[448] = z[46]                         scanning.py:32
+    add x12, x3, #2240
+    .inst 0x0020106c //   328 sty y0, [scratch+2240]                       scanning.py:32
+    movz x16, #0x1100
+    movk x16, #0x6c0, lsl #16
+    .inst 0x00201110 //   315 extrh x[256] = z[44]                         scanning.py:32
+    sub x13, x14, #68
+    sub x13, x13, #273, lsl #12
+    .inst 0x0020124d //   334 vecint z[0] += x[212] + y[402]               scanning.py:26
+    movz x14, #0x1140
+    movk x14, #0x6d0, lsl #16
+    .inst 0x0020110e //   316 extrh x[320] = z[45]                         scanning.py:32
+    movz x15, #0x1400
+    movk x15, #0x6f0, lsl #16
+    .inst 0x0020110f //   317 extrh y[0] = z[47]                           scanning.py:32
+    add x12, x13, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020124c //   335 vecint z[1] += x[276] + y[466]               scanning.py:26
+    add x16, x3, #2368
+    .inst 0x00201070 //   334 sty y0, [scratch+2368]                       scanning.py:32
+    add x13, x15, #1024, lsl #12
+    .inst 0x0020110d //   318 extrh y[0] = z[51]                           scanning.py:32
+    add x14, x10, #2304
+    .inst 0x0020104e //   333 stx x5, [scratch+2304]                       scanning.py:32
+    add x15, x3, #2496
+    .inst 0x0020106f //   335 sty y0, [scratch+2496]                       scanning.py:32
+    movz x12, #0x1140
+    movk x12, #0x710, lsl #16
+    .inst 0x0020110c //   319 extrh x[320] = z[49]                         scanning.py:32
+    add x16, x10, #2432
+    .inst 0x00201050 //   336 stx x5, [scratch+2432]                       scanning.py:32
+    movz x13, #0x15c0
+    movk x13, #0x720, lsl #16
+    .inst 0x0020110d //   320 extrh y[448] = z[50]                         scanning.py:32
+    movz x14, #0x1100
+    movk x14, #0x700, lsl #16
+    .inst 0x0020110e //   321 extrh x[256] = z[48]                         scanning.py:32
+    movz x15, #0x418e
+    movk x15, #0x3, lsl #16
     movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   858 vecint z[1] += x[208] + y[462]               scanning.py:26
-    sub x16, x13, #1024
-    .inst 0x00201050 //   857 stx x4, [scratch+128]                        scanning.py:42
-    add x12, x15, #3772
-    add x12, x12, #46, lsl #12
-    .inst 0x0020124c //   862 vecint z[1] += x[396] + y[138]               scanning.py:26
-    movz x13, #0x10c0
-    movk x13, #0x7c0, lsl #16
-    .inst 0x0020110d //   844 extrh x[192] = z[60]                         scanning.py:42
+    .inst 0x0020124f //   338 vecint z[0] += x[208] + y[398]               scanning.py:26
+    add x12, x15, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020124c //   339 vecint z[1] += x[272] + y[462]               scanning.py:26
+    movz x16, #0x1400
+    movk x16, #0x770, lsl #16
+    .inst 0x00201110 //   322 extrh y[0] = z[55]                           scanning.py:32
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //   323 extrh y[448] = z[54]                         scanning.py:32
+    movz x14, #0x1140
+    movk x14, #0x750, lsl #16
+    .inst 0x0020110e //   324 extrh x[320] = z[53]                         scanning.py:32
+    movz x15, #0x1100
+    movk x15, #0x740, lsl #16
+    .inst 0x0020110f //   325 extrh x[256] = z[52]                         scanning.py:32
+    movk x12, #0x31ca
+    .inst 0x0020124c //   343 vecint z[1] += x[268] + y[458]               scanning.py:26
+    add x16, x3, #2624
+    .inst 0x00201070 //   339 sty y0, [scratch+2624]                       scanning.py:32
+    sub x13, x12, #64
+    sub x13, x13, #272, lsl #12
+    .inst 0x0020124d //   342 vecint z[0] += x[204] + y[394]               scanning.py:26
+    add x14, x15, #1024, lsl #12
+    .inst 0x0020110e //   326 extrh x[256] = z[56]                         scanning.py:32
+    movz x15, #0x1400
+    movk x15, #0x7b0, lsl #16
+    .inst 0x0020110f //   327 extrh y[0] = z[59]                           scanning.py:32
+    add x12, x10, #2560
+    .inst 0x0020104c //   341 stx x5, [scratch+2560]                       scanning.py:32
+    movz x16, #0x15c0
+    movk x16, #0x7a0, lsl #16
+    .inst 0x00201110 //   328 extrh y[448] = z[58]                         scanning.py:32
+    movk x13, #0x2186
+    .inst 0x0020124d //   346 vecint z[0] += x[200] + y[390]               scanning.py:26
+    movz x14, #0x1140
+    movk x14, #0x790, lsl #16
+    .inst 0x0020110e //   329 extrh x[320] = z[57]                         scanning.py:32
+    add x15, x3, #2752
+    .inst 0x0020106f //   344 sty y0, [scratch+2752]                       scanning.py:32
+    add x12, x10, #2688
+    .inst 0x0020104c //   346 stx x5, [scratch+2688]                       scanning.py:32
+    add x16, x13, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //   347 vecint z[1] += x[264] + y[454]               scanning.py:26
+    movz x13, #0x15c0
+    movk x13, #0x7e0, lsl #16
+    .inst 0x0020110d //   330 extrh y[448] = z[62]                         scanning.py:32
     movz x14, #0x1400
     movk x14, #0x7f0, lsl #16
-    .inst 0x0020110e //   845 extrh y[0] = z[63]                           scanning.py:42
-    movz x15, #0x15c0
-    movk x15, #0x7e0, lsl #16
-    .inst 0x0020110f //   846 extrh y[448] = z[62]                         scanning.py:42
-    movz x16, #0x1100
-    movk x16, #0x7d0, lsl #16
-    .inst 0x00201110 //   847 extrh x[256] = z[61]                         scanning.py:42
-    sub x12, x12, #3972
-    sub x12, x12, #96, lsl #12
-    .inst 0x0020124c //   866 vecint z[1] += x[8] + y[262]                 scanning.py:26
-    sub x13, x12, #3972
-    sub x13, x13, #224, lsl #12
-    .inst 0x0020124d //   865 vecint z[0] += x[132] + y[386]               scanning.py:26
-    add x14, x5, #384
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   855 ldx x6, [a+1536*i0+448]                      scanning.py:58
-    add x15, x12, #188
-    add x15, x15, #47, lsl #12
-    .inst 0x0020124f //   870 vecint z[1] += x[196] + y[450]               scanning.py:26
-    add x16, x2, #64
+    .inst 0x0020110e //   331 extrh y[0] = z[63]                           scanning.py:32
+    movz x15, #0x1100
+    movk x15, #0x7c0, lsl #16
+    .inst 0x0020110f //   332 extrh x[256] = z[60]                         scanning.py:32
+    sub x12, x16, #68
+    sub x12, x12, #273, lsl #12
+    .inst 0x0020124c //   350 vecint z[0] += x[196] + y[386]               scanning.py:26
+    add x16, x2, #0
     movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   858 ldy y6, [s+64]                               scanning.py:58
-    add x12, x6, #320
-    movk x12, #0x100, lsl #48
-    .inst 0x002010ac //   879 stz z1, [out+512*i0+320]                     scanning.py:37
-    movz x13, #0x40
-    movk x13, #0x816, lsl #16
-    .inst 0x002011cd //   880 mac16 z[1::2] = x[384] (*) y[64]             scanning.py:56
-    add x14, x5, #256
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   860 ldx x2, [a+1536*i0+320]                      scanning.py:58
-    add x15, x2, #128
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //   862 ldy y7, [s+128]                              scanning.py:58
-    movz x16, #0x180
-    movk x16, #0x15, lsl #16
-    .inst 0x002011d0 //   884 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-    movz x12, #0x1c0
-    movk x12, #0x12, lsl #16
-    .inst 0x002011cc //   888 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    add x13, x2, #192
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //   864 ldy y2, [s+192]                              scanning.py:58
-    add x14, x5, #192
-    movk x14, #0x0, lsl #48
-    .inst 0x0020100e //   866 ldx x0, [a+1536*i0+256]                      scanning.py:58
-    add x15, x6, #256
-    .inst 0x002010af //   874 stz z0, [out+512*i0+256]                     scanning.py:37
-    movz x16, #0x40
-    movk x16, #0x805, lsl #16
-    .inst 0x002011d0 //   875 mac16 z[0::2] = x[320] (*) y[64]             scanning.py:56
-    add x12, x2, #256
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //   868 ldy y4, [s+256]                              scanning.py:58
-    add x13, x3, #896
-    .inst 0x0020106d //   870 sty y0, [scratch+896]                        scanning.py:42
-    add x14, x5, #128
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   871 ldx x5, [a+1536*i0+192]                      scanning.py:58
+    .inst 0x00201030 //   327 ldy y6, [s]                                  scanning.py:56
+    movz x13, #0x1140
+    movk x13, #0x7d0, lsl #16
+    .inst 0x0020110d //   333 extrh x[320] = z[61]                         scanning.py:32
+    add x14, x12, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   351 vecint z[1] += x[260] + y[450]               scanning.py:26
+    .inst 0x002010a6 //   357 stz z0,z1, [out+512*i0]                      scanning.py:33
     movz x15, #0x180
-    movk x15, #0x2, lsl #16
-    .inst 0x002011cf //   892 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    movz x16, #0x1c0
-    .inst 0x002011d0 //   896 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
+    movk x15, #0x801, lsl #16
+    .inst 0x002011cf //   359 mac16 z[0::2] = x[64] (*) y[384]             scanning.py:56
+    add x12, x2, #448
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   329 ldy y7, [s+448]                              scanning.py:58
+    add x16, x5, #256
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //   330 ldx x4, [a+1536*i0+256]                      scanning.py:58
+    add x13, x5, #384
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //   331 ldx x3, [a+1536*i0+384]                      scanning.py:58
+    add x14, x15, #272, lsl #12
+    .inst 0x002011ce //   363 mac16 z[1::2] = x[128] (*) y[384]            scanning.py:56
+    movz x15, #0x40
+    movk x15, #0x11, lsl #16
+    .inst 0x002011cf //   367 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
     movz x12, #0x80
-    movk x12, #0x5, lsl #16
-    .inst 0x002011cc //   900 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   873 ldx x3, [a+1536*i0+192]                      scanning.py:58
-    add x13, x5, #64
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   875 ldx x2, [a+1536*i0+128]                      scanning.py:58
-    add x16, x12, #176, lsl #12
-    .inst 0x002011d0 //   904 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-    add x12, x2, #320
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   877 ldy y1, [s+320]                              scanning.py:58
-    add x14, x5, #0
-    movk x14, #0x0, lsl #48
-    .inst 0x0020100e //   879 ldx x0, [a+1536*i0+64]                       scanning.py:58
-    movz x13, #0x100
-    movk x13, #0x13, lsl #16
-    .inst 0x002011cd //   908 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-    movz x16, #0x40
-    movk x16, #0x12, lsl #16
-    .inst 0x002011d0 //   912 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    add x12, x5, #768
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   881 ldx x3, [a+1536*i0+832]                      scanning.py:58
+    movk x12, #0x17, lsl #16
+    .inst 0x002011cc //   371 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+    sub x16, x15, #160, lsl #12
+    .inst 0x002011d0 //   375 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
+    add x13, x2, #576
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //   332 ldy y1, [s+576]                              scanning.py:58
+    sub x14, x12, #272, lsl #12
+    .inst 0x002011ce //   379 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+    movz x12, #0xc0
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   383 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
+    movz x16, #0xc0
+    movk x16, #0x16, lsl #16
+    .inst 0x002011d0 //   387 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+    add x13, x12, #64
+    add x13, x13, #256, lsl #12
+    .inst 0x0020128d //   391 matint z[1::2] -= x[0] (*) y[256]            scanning.py:60
     add x14, x2, #384
     movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   883 ldy y6, [s+384]                              scanning.py:58
-    add x13, x2, #512
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //   885 ldy y2, [s+512]                              scanning.py:56
-    add x16, x5, #704
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //   887 ldx x5, [a+1536*i0+768]                      scanning.py:58
-    add x12, x15, #224, lsl #12
-    .inst 0x002011cc //   916 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-    add x14, x3, #1280
-    movk x14, #0x700, lsl #48
-    .inst 0x0020104e //   889 stx x7, [scratch+1280]                       scanning.py:42
-    add x13, x3, #1024
+    .inst 0x0020102e //   335 ldy y6, [s+384]                              scanning.py:58
+    sub x12, x13, #208, lsl #12
+    .inst 0x0020128c //   395 matint z[0::2] -= x[192] (*) y[256]          scanning.py:60
+    add x16, x13, #64
+    add x16, x16, #48, lsl #12
+    .inst 0x00201290 //   399 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
+    add x13, x5, #320
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   339 ldx x7, [a+1536*i0+320]                      scanning.py:58
+    sub x14, x16, #192, lsl #12
+    .inst 0x0020128e //   403 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+    add x12, x12, #128
+    add x12, x12, #16, lsl #12
+    .inst 0x0020128c //   407 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+    sub x16, x16, #3968
+    sub x16, x16, #271, lsl #12
+    .inst 0x00201290 //   411 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
+    add x13, x5, #640
     movk x13, #0x100, lsl #48
-    .inst 0x0020104d //   890 stx x1, [scratch+1024]                       scanning.py:42
-    add x16, x5, #640
-    .inst 0x00201010 //   891 ldx x1, [a+1536*i0+704]                      scanning.py:58
-    add x12, x2, #576
-    .inst 0x0020102c //   893 ldy y0, [s+576]                              scanning.py:58
-    sub x14, x15, #128
-    .inst 0x002011ce //   920 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-    movz x13, #0x40
-    .inst 0x002011cd //   924 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-    sub x12, x5, #64
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   895 ldx x2, [a+1536*i0]                          scanning.py:56
-    add x14, x2, #640
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   897 ldy y1, [s+640]                              scanning.py:58
-    add x13, x2, #448
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //   899 ldy y4, [s+448]                              scanning.py:58
-    add x12, x2, #768
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   901 ldy y7, [s+768]                              scanning.py:58
-    add x14, x5, #896
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   903 ldx x7, [a+1536*i0+960]                      scanning.py:58
-    .inst 0x002011cf //   928 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    movz x13, #0x100
-    movk x13, #0x6, lsl #16
+    .inst 0x0020100d //   344 ldx x1, [a+1536*i0+640]                      scanning.py:58
+    add x14, x5, #704
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //   345 ldx x6, [a+1536*i0+704]                      scanning.py:58
+    add x12, x5, #576
+    movk x12, #0x0, lsl #48
+    .inst 0x0020100c //   346 ldx x0, [a+1536*i0+576]                      scanning.py:58
+    add x16, x5, #512
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   347 ldx x3, [a+1536*i0+512]                      scanning.py:56
+    movz x13, #0x180
+    movk x13, #0x17, lsl #16
     movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   932 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-    movz x12, #0x100
-    movk x12, #0x12, lsl #16
-    .inst 0x002011cc //   936 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-    add x14, x5, #832
+    .inst 0x0020128d //   415 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+    sub x14, x13, #4032
+    sub x14, x14, #47, lsl #12
+    .inst 0x0020128e //   419 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+    add x12, x2, #640
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   348 ldy y7, [s+640]                              scanning.py:58
+    add x16, x2, #896
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //   349 ldy y5, [s+896]                              scanning.py:58
+    add x14, x5, #1472
     movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   905 ldx x2, [a+1536*i0+896]                      scanning.py:58
-    movz x15, #0x80
-    movk x15, #0x17, lsl #16
-    .inst 0x002011cf //   940 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-    add x13, x2, #704
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //   907 ldy y4, [s+704]                              scanning.py:58
-    movz x12, #0x12, lsl #16
-    .inst 0x002011cc //   944 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-    movz x14, #0x40
-    movk x14, #0x13, lsl #16
-    .inst 0x002011ce //   948 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-    movz x15, #0x100
-    movk x15, #0x15, lsl #16
-    .inst 0x002011cf //   952 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-    movz x13, #0x80
-    movk x13, #0x2, lsl #16
-    .inst 0x002011cd //   956 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-    movz x12, #0x3, lsl #16
-    .inst 0x002011cc //   960 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-    sub x14, x14, #224, lsl #12
-    .inst 0x002011ce //   964 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    movz x15, #0x1c0
-    movk x15, #0x11, lsl #16
-    .inst 0x002011cf //   968 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-    .inst 0x00201010 //   909 ldx x1, [a+1536*i0+704]                      scanning.py:58
-    movz x13, #0x100
-    movk x13, #0x1, lsl #16
-    .inst 0x002011cd //   972 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-    add x12, x2, #1024
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //   911 ldy y4, [s+1024]                             scanning.py:56
-    add x15, x2, #832
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //   913 ldy y6, [s+832]                              scanning.py:58
-    add x16, x5, #576
+    .inst 0x0020100e //   350 ldx x2, [a+1536*i0+1472]                     scanning.py:58
+    add x12, x5, #896
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   351 ldx x7, [a+1536*i0+896]                      scanning.py:58
+    add x16, x2, #832
     movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   915 ldx x6, [a+1536*i0+640]                      scanning.py:58
-    add x13, x5, #512
+    .inst 0x00201030 //   352 ldy y6, [s+832]                              scanning.py:58
+    add x14, x2, #512
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //   353 ldy y2, [s+512]                              scanning.py:56
+    movz x12, #0x80
+    movk x12, #0x16, lsl #16
+    .inst 0x002011cc //   423 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+    .inst 0x002011cf //   427 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    sub x16, x12, #336, lsl #12
+    .inst 0x002011d0 //   431 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
+    add x14, x5, #960
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //   358 ldx x1, [a+1536*i0+960]                      scanning.py:58
+    movz x12, #0x40
+    .inst 0x002011cc //   435 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+    movz x15, #0x1c0
+    movk x15, #0x3, lsl #16
+    .inst 0x002011cf //   439 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+    add x16, x15, #208, lsl #12
+    .inst 0x002011d0 //   443 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+    add x14, x2, #1088
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   368 ldy y7, [s+1088]                             scanning.py:58
+    add x12, x2, #768
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   369 ldy y1, [s+768]                              scanning.py:58
+    add x15, x2, #704
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   370 ldy y2, [s+704]                              scanning.py:58
+    movz x14, #0x80
+    movk x14, #0x13, lsl #16
+    .inst 0x002011ce //   447 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+    movk x14, #0x1, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   451 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
+    add x12, x5, #832
+    movk x12, #0x0, lsl #48
+    .inst 0x0020100c //   376 ldx x0, [a+1536*i0+832]                      scanning.py:58
+    sub x15, x13, #320
+    sub x15, x15, #96, lsl #12
+    .inst 0x0020128f //   455 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
+    .inst 0x0020128d //   459 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+    sub x14, x13, #64
+    sub x14, x14, #112, lsl #12
+    .inst 0x0020128e //   463 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
+    sub x12, x15, #160, lsl #12
+    .inst 0x0020128c //   467 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
+    sub x15, x13, #368, lsl #12
+    .inst 0x0020128f //   471 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+    add x13, x5, #1152
+    movk x13, #0x4000, lsl #48
+    .inst 0x0020100d //   396 ldx x0,x1, [a+1536*i0+1152]                  scanning.py:58
+    add x14, x5, #768
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //   398 ldx x3, [a+1536*i0+768]                      scanning.py:58
+    add x12, x2, #960
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   399 ldy y6, [s+960]                              scanning.py:58
+    add x15, x15, #304, lsl #12
+    .inst 0x0020128f //   475 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+    sub x13, x15, #64
+    sub x13, x13, #256, lsl #12
+    .inst 0x0020128d //   479 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+    sub x14, x15, #208, lsl #12
+    .inst 0x0020128e //   483 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
+    add x12, x12, #64
+    .inst 0x0020102c //   408 ldy y6, [s+1024]                             scanning.py:56
+    movz x15, #0x180
+    .inst 0x002011cf //   487 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+    add x13, x15, #272, lsl #12
+    .inst 0x002011cd //   491 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    add x14, x5, #1024
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   416 ldx x7, [a+1536*i0+1024]                     scanning.py:56
+    add x12, x5, #1088
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //   417 ldx x6, [a+1536*i0+1088]                     scanning.py:58
+    add x15, x2, #1152
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   418 ldy y1, [s+1152]                             scanning.py:58
+    .inst 0x002011d0 //   495 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+    add x13, x2, #1216
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   420 ldy y6, [s+1216]                             scanning.py:58
+    add x14, x5, #1408
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //   421 ldx x3, [a+1536*i0+1408]                     scanning.py:58
+    movz x12, #0x40
+    movk x12, #0x16, lsl #16
+    .inst 0x002011cc //   499 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+    movz x15, #0x180
+    movk x15, #0x17, lsl #16
+    .inst 0x002011cf //   503 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+    add x16, x2, #1344
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //   428 ldy y5, [s+1344]                             scanning.py:58
+    add x13, x2, #1280
     movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   917 ldx x2, [a+1536*i0+576]                      scanning.py:58
-    add x12, x2, #1088
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   919 ldy y2, [s+1088]                             scanning.py:58
+    .inst 0x0020102d //   429 ldy y2, [s+1280]                             scanning.py:58
+    movz x14, #0x80
+    movk x14, #0x12, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   507 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+    add x12, x14, #192
+    add x12, x12, #16, lsl #12
+    .inst 0x0020128c //   511 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
     movz x15, #0x1c0
     movk x15, #0x6, lsl #16
-    .inst 0x002011cf //   976 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-    add x16, x10, #768
-    .inst 0x00201070 //   921 sty y5, [scratch+768]                        scanning.py:42
-    add x13, x2, #960
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   922 ldy y5, [s+960]                              scanning.py:58
+    .inst 0x002011cf //   515 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+    movz x16, #0x40
+    movk x16, #0x7, lsl #16
+    .inst 0x002011d0 //   519 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
+    sub x13, x14, #3840
+    sub x13, x13, #255, lsl #12
+    .inst 0x0020128d //   523 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
+    add x14, x2, #1408
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   448 ldy y6, [s+1408]                             scanning.py:58
     add x12, x5, #1280
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   924 ldx x3, [a+1536*i0+1344]                     scanning.py:58
-    add x15, x3, #256
-    movk x15, #0x300, lsl #48
-    .inst 0x0020106f //   926 sty y3, [scratch+256]                        scanning.py:42
-    add x16, x2, #1152
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //   927 ldy y3, [s+1152]                             scanning.py:58
-    add x13, x2, #1216
-    .inst 0x0020102d //   929 ldy y0, [s+1216]                             scanning.py:58
-    add x12, x5, #448
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   931 ldx x5, [a+1536*i0+512]                      scanning.py:56
-    add x15, x2, #896
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //   933 ldy y1, [s+896]                              scanning.py:58
-    movz x16, #0x180
-    movk x16, #0x2, lsl #16
-    .inst 0x002011d0 //   980 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    .inst 0x002011ce //   984 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    add x13, x5, #1216
-    .inst 0x0020100d //   935 ldx x1, [a+1536*i0+1280]                     scanning.py:58
-    add x12, x5, #1152
     movk x12, #0x0, lsl #48
-    .inst 0x0020100c //   937 ldx x0, [a+1536*i0+1216]                     scanning.py:58
-    add x15, x3, #640
-    movk x15, #0x400, lsl #48
-    .inst 0x0020104f //   939 stx x4, [scratch+640]                        scanning.py:42
-    add x16, x2, #1472
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //   940 ldy y7, [s+1472]                             scanning.py:58
-    add x14, x5, #1024
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //   942 ldx x4, [a+1536*i0+1088]                     scanning.py:58
-    movz x13, #0x140
-    movk x13, #0x7, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   988 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   944 ldx x7, [a+1536*i0+1216]                     scanning.py:58
-    movz x15, #0x180
-    movk x15, #0x16, lsl #16
-    .inst 0x002011cf //   992 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-    add x16, x5, #960
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   946 ldx x6, [a+1536*i0+1024]                     scanning.py:56
-    movz x14, #0x40
-    movk x14, #0x12, lsl #16
-    .inst 0x002011ce //   996 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    movz x13, #0x140
-    movk x13, #0x15, lsl #16
-    .inst 0x002011cd //  1000 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-    add x12, x2, #1408
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   948 ldy y6, [s+1408]                             scanning.py:58
+    .inst 0x0020100c //   449 ldx x0, [a+1536*i0+1280]                     scanning.py:58
     add x15, x5, #1344
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   950 ldx x2, [a+1536*i0+1408]                     scanning.py:58
-    movz x16, #0x100
-    movk x16, #0x2, lsl #16
-    .inst 0x002011d0 //  1004 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-    movz x14, #0x80
-    movk x14, #0x3, lsl #16
-    .inst 0x002011ce //  1008 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-    add x13, x2, #1344
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   952 ldy y5, [s+1344]                             scanning.py:58
-    movz x12, #0xc0
-    movk x12, #0x1, lsl #16
-    .inst 0x002011cc //  1012 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-    movz x15, #0x0
-    .inst 0x002011cf //  1016 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-    add x16, x5, #1088
-    movk x16, #0x0, lsl #48
-    .inst 0x00201010 //   954 ldx x0, [a+1536*i0+1152]                     scanning.py:58
-    add x14, x2, #1280
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   956 ldy y1, [s+1280]                             scanning.py:58
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //   958 ldy y3, [s+1344]                             scanning.py:58
-    movz x12, #0x40
-    .inst 0x002011cc //  1020 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-    movz x15, #0xc0
-    movk x15, #0x4, lsl #16
-    .inst 0x002011cf //  1024 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-    add x16, x4, #0
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   960 ldx x4, [constants]                          scanning.py:32
-    movz x14, #0x180
-    movk x14, #0x6, lsl #16
-    .inst 0x002011ce //  1028 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-    add x13, x5, #1408
-    .inst 0x0020100d //   962 ldx x1, [a+1536*i0+1472]                     scanning.py:58
-    .inst 0x00201029 //   964 ldy y3, [constants]                          scanning.py:32
-    add x12, x5, #1024
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   966 ldx x5, [a+1536*i0+1088]                     scanning.py:58
-    movz x15, #0x1c0
-    movk x15, #0x1, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //  1032 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-    movz x16, #0x1440
-    movk x16, #0x4a0, lsl #16
-    .inst 0x00201110 //  1044 extrh y[64] = z[10]                          scanning.py:42
-    add x14, x6, #192
-    movk x14, #0xa00, lsl #48
-    .inst 0x0020108e //  1044 ldz z10, [out+512*i0+192]                    saber.py:30
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //   450 ldx x6, [a+1536*i0+1344]                     scanning.py:58
+    add x16, x2, #1472
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //   451 ldy y1, [s+1472]                             scanning.py:58
+    add x13, x13, #3840
+    add x13, x13, #15, lsl #12
+    .inst 0x0020128d //   527 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+    add x14, x13, #192
+    add x14, x14, #48, lsl #12
+    .inst 0x0020128e //   531 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
+    movz x12, #0x180
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   535 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+    add x15, x12, #3776
+    add x15, x15, #15, lsl #12
+    .inst 0x0020128f //   539 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+    add x16, x3, #0
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //   464 ldx x1, [scratch]                            scanning.py:32
+    add x13, x12, #352, lsl #12
+    .inst 0x0020128d //   543 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+    add x14, x15, #240, lsl #12
+    .inst 0x0020128e //   547 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
+    movz x12, #0x10c0
+    movk x12, #0x430, lsl #16
+    .inst 0x0020110c //   553 extrh x[192] = z[3]                          scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x470, lsl #16
+    .inst 0x0020110f //   554 extrh y[448] = z[7]                          scanning.py:42
+    add x16, x3, #1600
+    movk x16, #0x700, lsl #48
+    .inst 0x00201070 //   571 sty y7, [scratch+1600]                       scanning.py:42
     movz x13, #0x1580
     movk x13, #0x460, lsl #16
-    .inst 0x0020110d //  1045 extrh y[384] = z[6]                          scanning.py:42
-    movz x12, #0x20a0, lsl #16
-    movk x12, #0xc02, lsl #48
-    .inst 0x0020124c //  1050 vecint z[10] = z.u16 >> 3 round              saber.py:30
-    add x15, x5, #1216
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //   968 ldx x0, [a+1536*i0+1280]                     scanning.py:58
-    add x16, x5, #1088
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   970 ldx x6, [a+1536*i0+1152]                     scanning.py:58
-    movz x14, #0x100
-    movk x14, #0x11, lsl #16
-    .inst 0x002011ce //  1036 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    movz x13, #0x80
-    movk x13, #0x12, lsl #16
-    .inst 0x002011cd //  1040 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-    add x12, x2, #1152
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   972 ldy y2, [s+1152]                             scanning.py:58
-    add x15, x13, #16, lsl #12
-    .inst 0x002011cf //  1046 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-    movz x16, #0x10, lsl #16
-    .inst 0x002011d0 //  1051 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020110d //   551 extrh y[384] = z[6]                          scanning.py:42
     movz x14, #0x1080
     movk x14, #0x420, lsl #16
-    .inst 0x0020110e //  1050 extrh x[128] = z[2]                          scanning.py:42
-    add x13, x6, #0
-    movk x13, #0x200, lsl #48
-    .inst 0x0020108d //  1055 ldz z2, [out+512*i0]                         scanning.py:69
-    add x12, x3, #1920
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   974 ldx x1, [scratch+1920]                       scanning.py:42
-    add x15, x2, #1280
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //   976 ldy y2, [s+1280]                             scanning.py:58
-    movz x16, #0x80
-    movk x16, #0x17, lsl #16
-    .inst 0x002011d0 //  1056 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-    movz x14, #0x140
-    movk x14, #0x16, lsl #16
-    .inst 0x002011ce //  1060 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-    add x13, x2, #1408
-    .inst 0x0020102d //   978 ldy y0, [s+1408]                             scanning.py:58
-    movz x12, #0x15, lsl #16
-    .inst 0x002011cc //  1064 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    add x15, x3, #1856
-    .inst 0x0020100f //   980 ldx x0, [scratch+1856]                       scanning.py:42
-    movz x16, #0xf800
-    movk x16, #0x1, lsl #16
-    movk x16, #0x5, lsl #32
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1068 vecint z[0] += x[126] + 0                    scanning.py:23
-    add x14, x10, #2176
-    .inst 0x0020100e //   982 ldx x5, [scratch+2176]                       scanning.py:42
-    add x13, x5, #960
-    .inst 0x0020100d //   984 ldx x1, [a+1536*i0+1024]                     scanning.py:56
-    movz x12, #0x1c0
-    movk x12, #0x11, lsl #16
-    .inst 0x002011cc //  1069 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-    movz x15, #0x10c0
-    movk x15, #0x430, lsl #16
-    .inst 0x0020110f //  1078 extrh x[192] = z[3]                          scanning.py:42
-    add x16, x10, #2432
-    .inst 0x00201030 //   986 ldy y5, [scratch+2432]                       scanning.py:42
-    movz x14, #0x1180
-    movk x14, #0x440, lsl #16
-    .inst 0x0020110e //  1055 extrh x[384] = z[4]                          scanning.py:42
-    movz x13, #0xf17a
-    movk x13, #0x5, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1073 vecint z[0] += x[380] + y[378]               scanning.py:26
-    add x12, x10, #1472
-    .inst 0x0020102c //   988 ldy y5, [scratch+1472]                       scanning.py:42
-    movk x13, #0xf800
-    movk x13, #0x12, lsl #16
-    movk x13, #0x5, lsl #32
-    .inst 0x0020124d //  1092 vecint z[1] += x[190] + 0                    scanning.py:23
-    movz x15, #0x11c0
-    movk x15, #0x450, lsl #16
-    .inst 0x0020110f //  1079 extrh x[448] = z[5]                          scanning.py:42
-    movz x16, #0x1040
-    movk x16, #0x480, lsl #16
-    .inst 0x00201110 //  1068 extrh x[64] = z[8]                           scanning.py:42
-    movz x14, #0x1140
-    movk x14, #0x4c0, lsl #16
-    .inst 0x0020110e //  1073 extrh x[320] = z[12]                         scanning.py:42
-    movz x12, #0x1480
-    movk x12, #0x470, lsl #16
-    .inst 0x0020110c //  1080 extrh y[128] = z[7]                          scanning.py:42
-    add x13, x3, #1600
-    .inst 0x0020102d //   990 ldy y0, [scratch+1600]                       scanning.py:42
-    movz x15, #0xe036
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1082 vecint z[0] += x[56] + y[54]                 scanning.py:26
-    movk x15, #0xf8ba
-    movk x15, #0x23, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020124f //  1094 vecint z[2] -= x[254] + y[186]               scanning.py:69
-    movz x16, #0x10c0
-    movk x16, #0x450, lsl #16
-    .inst 0x00201110 //  1081 extrh x[192] = z[5]                          scanning.py:42
-    add x14, x3, #2368
-    .inst 0x0020102e //  1001 ldy y0, [scratch+2368]                       scanning.py:42
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //  1082 extrh y[128] = z[11]                         scanning.py:42
-    add x13, x3, #2496
-    .inst 0x0020100d //  1005 ldx x0, [scratch+2496]                       scanning.py:42
-    sub x15, x15, #2052
-    .inst 0x0020124f //  1098 vecint z[2] -= x[252] + y[182]               scanning.py:69
-    .inst 0x00201009 //  1009 ldx x3, [constants]                          scanning.py:32
-    add x16, x3, #2304
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //  1011 ldx x4, [scratch+2304]                       scanning.py:42
-    movz x14, #0x15c0
-    movk x14, #0x470, lsl #16
-    .inst 0x0020110e //  1083 extrh y[448] = z[7]                          scanning.py:42
-    movz x13, #0xf1ba
-    movk x13, #0x16, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1097 vecint z[1] += x[444] + y[442]               scanning.py:26
-    movz x15, #0x1580
-    movk x15, #0x520, lsl #16
-    .inst 0x0020110f //  1074 extrh y[384] = z[18]                         scanning.py:42
-    movz x16, #0x1080
-    movk x16, #0x490, lsl #16
-    .inst 0x00201110 //  1084 extrh x[128] = z[9]                          scanning.py:42
-    add x14, x4, #0
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //  1025 ldx x7, [constants]                          scanning.py:32
-    add x13, x6, #64
-    movk x13, #0x600, lsl #48
-    .inst 0x0020108d //  1045 ldz z6, [out+512*i0+64]                      saber.py:30
-    .inst 0x0020110c //  1085 extrh y[128] = z[11]                         scanning.py:42
-    movz x15, #0xe076
-    movk x15, #0x11, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1101 vecint z[1] += x[120] + y[118]               scanning.py:26
-    movz x16, #0x1440
-    movk x16, #0x4e0, lsl #16
-    .inst 0x00201110 //  1075 extrh y[64] = z[14]                          scanning.py:42
-    sub x14, x15, #68
-    sub x14, x14, #209, lsl #12
-    .inst 0x0020124e //  1089 vecint z[0] += x[308] + y[50]                scanning.py:26
-    add x13, x3, #832
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //  1045 ldx x4, [scratch+832]                        scanning.py:42
-    add x12, x4, #0
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  1047 ldx x2, [constants]                          scanning.py:32
-    add x15, x6, #320
-    movk x15, #0xe00, lsl #48
-    .inst 0x0020108f //  1075 ldz z14, [out+512*i0+320]                    saber.py:30
-    movz x16, #0x1180
-    movk x16, #0x4d0, lsl #16
-    .inst 0x00201110 //  1086 extrh x[384] = z[13]                         scanning.py:42
-    add x14, x13, #128
-    .inst 0x0020102e //  1049 ldy y4, [scratch+960]                        scanning.py:42
-    add x13, x3, #1728
-    .inst 0x0020102d //  1051 ldy y0, [scratch+1728]                       scanning.py:42
-    movz x12, #0x1040
-    movk x12, #0x490, lsl #16
-    .inst 0x0020110c //  1087 extrh x[64] = z[9]                           scanning.py:42
-    movz x15, #0x20e0, lsl #16
-    movk x15, #0xc02, lsl #48
-    .inst 0x0020124f //  1079 vecint z[14] = z.u16 >> 3 round              saber.py:30
-    add x16, x6, #128
-    movk x16, #0x800, lsl #48
-    .inst 0x00201090 //  1074 ldz z8, [out+512*i0+128]                     saber.py:30
-    add x14, x6, #256
-    movk x14, #0xc00, lsl #48
-    .inst 0x0020108e //  1076 ldz z12, [out+512*i0+256]                    saber.py:30
-    movz x13, #0x1480
-    movk x13, #0x4f0, lsl #16
-    .inst 0x0020110d //  1088 extrh y[128] = z[15]                         scanning.py:42
-    movz x12, #0xd072
-    movk x12, #0x15, lsl #16
+    .inst 0x0020110e //   552 extrh x[128] = z[2]                          scanning.py:42
+    movz x12, #0xf800
+    movk x12, #0x1, lsl #16
+    movk x12, #0x5, lsl #32
     movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1105 vecint z[1] += x[372] + y[114]               scanning.py:26
-    movz x15, #0x1140
-    movk x15, #0x540, lsl #16
-    .inst 0x0020110f //  1076 extrh x[320] = z[20]                         scanning.py:42
-    movk x12, #0xe0b2
-    movk x12, #0x21, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020124c //  1102 vecint z[2] -= x[120] + y[178]               scanning.py:69
-    movz x16, #0x1080
-    movk x16, #0x510, lsl #16
-    .inst 0x00201110 //  1089 extrh x[128] = z[17]                         scanning.py:42
-    movz x14, #0x1040
-    movk x14, #0x500, lsl #16
-    .inst 0x0020110e //  1077 extrh x[64] = z[16]                          scanning.py:42
-    movz x13, #0xc16e
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1093 vecint z[0] += x[48] + y[366]                scanning.py:26
-    movz x15, #0x1540
-    movk x15, #0x560, lsl #16
-    .inst 0x0020110f //  1090 extrh y[320] = z[22]                         scanning.py:42
-    add x12, x13, #4028
-    add x12, x12, #62, lsl #12
-    .inst 0x0020124c //  1104 vecint z[0] += x[300] + y[298]               scanning.py:26
-    add x16, x3, #1344
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //  1070 ldx x4, [scratch+1344]                       scanning.py:42
-    movz x14, #0x1140
-    movk x14, #0x580, lsl #16
-    .inst 0x0020110e //  1091 extrh x[320] = z[24]                         scanning.py:42
-    movz x13, #0x1440
-    movk x13, #0x5a0, lsl #16
-    .inst 0x0020110d //  1092 extrh y[64] = z[26]                          scanning.py:42
-    movk x12, #0xa026
-    .inst 0x0020124c //  1108 vecint z[0] += x[296] + y[38]                scanning.py:26
-    movz x15, #0x15c0
-    movk x15, #0x530, lsl #16
-    .inst 0x0020110f //  1093 extrh y[448] = z[19]                         scanning.py:42
-    .inst 0x00201004 //  1075 ldx x0, [constants]                          scanning.py:32
-    sub x16, x15, #320
-    .inst 0x00201110 //  1094 extrh y[128] = z[19]                         scanning.py:42
-    movk x12, #0xd0ae
-    movk x12, #0x26, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020124c //  1109 vecint z[2] -= x[436] + y[174]               scanning.py:69
-    movz x14, #0x11c0
-    movk x14, #0x550, lsl #16
-    .inst 0x0020110e //  1095 extrh x[448] = z[21]                         scanning.py:42
-    movz x13, #0xc1ae
-    movk x13, #0x11, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1110 vecint z[1] += x[112] + y[430]               scanning.py:26
-    add x15, x3, #448
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //  1078 ldy y4, [scratch+448]                        scanning.py:42
-    movz x16, #0x1580
-    movk x16, #0x570, lsl #16
-    .inst 0x00201110 //  1096 extrh y[384] = z[23]                         scanning.py:42
-    movz x12, #0x1180
-    movk x12, #0x540, lsl #16
-    .inst 0x0020110c //  1097 extrh x[384] = z[20]                         scanning.py:42
-    add x14, x13, #4028
-    add x14, x14, #78, lsl #12
-    .inst 0x0020124e //  1114 vecint z[1] += x[428] + y[362]               scanning.py:26
-    movz x13, #0x15c0
-    movk x13, #0x5e0, lsl #16
-    .inst 0x0020110d //  1098 extrh y[448] = z[30]                         scanning.py:42
-    add x15, x3, #1216
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //  1080 ldy y6, [scratch+1216]                       scanning.py:42
-    sub x16, x15, #640
-    .inst 0x00201010 //  1082 ldx x6, [scratch+576]                        scanning.py:42
-    add x12, x10, #704
-    .inst 0x0020102c //  1084 ldy y5, [scratch+704]                        scanning.py:42
-    movz x14, #0x1040
-    movk x14, #0x600, lsl #16
-    .inst 0x0020110e //  1099 extrh x[64] = z[32]                          scanning.py:42
-    add x13, x3, #1152
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //  1086 ldx x4, [scratch+1152]                       scanning.py:42
-    movz x15, #0x1480
-    movk x15, #0x570, lsl #16
-    .inst 0x0020110f //  1100 extrh y[128] = z[23]                         scanning.py:42
-    movz x16, #0xc0aa
-    movk x16, #0x22, lsl #16
-    movk x16, #0x8000, lsl #32
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1115 vecint z[2] -= x[176] + y[170]               scanning.py:69
-    add x12, x15, #1024, lsl #12
-    .inst 0x0020110c //  1101 extrh y[128] = z[27]                         scanning.py:42
-    add x14, x16, #4092
-    add x14, x14, #78, lsl #12
-    .inst 0x0020124e //  1119 vecint z[2] -= x[492] + y[166]               scanning.py:69
-    add x13, x3, #64
-    .inst 0x0020100d //  1088 ldx x0, [scratch+64]                         scanning.py:42
-    movz x15, #0x11c0
-    movk x15, #0x5c0, lsl #16
-    .inst 0x0020110f //  1102 extrh x[448] = z[28]                         scanning.py:42
-    movz x16, #0x91a2
-    movk x16, #0x6, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1116 vecint z[0] += x[420] + y[418]               scanning.py:26
-    movz x12, #0x1580
-    movk x12, #0x620, lsl #16
-    .inst 0x0020110c //  1103 extrh y[384] = z[34]                         scanning.py:42
-    movz x14, #0x1180
-    movk x14, #0x590, lsl #16
-    .inst 0x0020110e //  1104 extrh x[384] = z[25]                         scanning.py:42
-    add x13, x16, #3780
-    add x13, x13, #240, lsl #12
-    .inst 0x0020124d //  1118 vecint z[1] += x[360] + y[102]               scanning.py:26
-    movz x16, #0x815e
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1120 vecint z[0] += x[32] + y[350]                scanning.py:26
-    movz x12, #0x1000
-    movk x12, #0x5d0, lsl #16
-    .inst 0x0020110c //  1105 extrh x[0] = z[29]                           scanning.py:42
-    movz x14, #0x1080
-    movk x14, #0x610, lsl #16
-    .inst 0x0020110e //  1106 extrh x[128] = z[33]                         scanning.py:42
-    add x13, x3, #320
-    .inst 0x0020102d //  1091 ldy y0, [scratch+320]                        scanning.py:42
-    movz x16, #0x1140
-    movk x16, #0x640, lsl #16
-    .inst 0x00201110 //  1107 extrh x[320] = z[36]                         scanning.py:42
-    movz x12, #0x1440
-    movk x12, #0x660, lsl #16
-    .inst 0x0020110c //  1108 extrh y[64] = z[38]                          scanning.py:42
-    movz x14, #0x1480
-    movk x14, #0x5f0, lsl #16
-    .inst 0x0020110e //  1109 extrh y[128] = z[31]                         scanning.py:42
-    movz x13, #0x1540
-    movk x13, #0x6a0, lsl #16
-    .inst 0x0020110d //  1110 extrh y[320] = z[42]                         scanning.py:42
-    movz x16, #0x701a
-    movk x16, #0x4, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1124 vecint z[0] += x[284] + y[26]                scanning.py:26
-    sub x12, x14, #128
-    .inst 0x0020110c //  1111 extrh y[0] = z[31]                           scanning.py:42
-    .inst 0x0020110f //  1112 extrh x[448] = z[28]                         scanning.py:42
-    add x14, x16, #456
-    add x14, x14, #306, lsl #12
-    .inst 0x0020124e //  1126 vecint z[1] += x[484] + y[482]               scanning.py:26
-    add x13, x4, #0
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //  1096 ldx x7, [constants]                          scanning.py:32
-    movk x16, #0xa0a2
-    movk x16, #0x26, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201250 //  1123 vecint z[2] -= x[424] + y[162]               scanning.py:69
-    movz x12, #0x1480
-    movk x12, #0x630, lsl #16
-    .inst 0x0020110c //  1113 extrh y[128] = z[35]                         scanning.py:42
-    add x15, x12, #320
-    .inst 0x0020110f //  1114 extrh y[448] = z[35]                         scanning.py:42
-    sub x14, x14, #68
-    sub x14, x14, #97, lsl #12
-    .inst 0x0020124e //  1130 vecint z[1] += x[96] + y[414]                scanning.py:26
-    movz x13, #0x1140
-    movk x13, #0x680, lsl #16
-    .inst 0x0020110d //  1115 extrh x[320] = z[40]                         scanning.py:42
-    add x16, x3, #0
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //  1099 ldx x4, [scratch]                            scanning.py:42
-    sub x12, x14, #136
-    sub x12, x12, #210, lsl #12
-    .inst 0x0020124c //  1129 vecint z[0] += x[280] + y[278]               scanning.py:26
-    add x15, x4, #0
+    .inst 0x0020124c //   569 vecint z[0] += x[126] + 0                    scanning.py:23
+    add x15, x12, #272, lsl #12
+    .inst 0x0020124f //   570 vecint z[1] += x[190] + 0                    scanning.py:23
+    add x16, x14, #512, lsl #12
+    .inst 0x00201110 //   555 extrh x[128] = z[4]                          scanning.py:42
+    add x13, x3, #1856
+    movk x13, #0x300, lsl #48
+    .inst 0x0020104d //   570 stx x3, [scratch+1856]                       scanning.py:42
+    movz x14, #0x10c0
+    movk x14, #0x450, lsl #16
+    .inst 0x0020110e //   556 extrh x[192] = z[5]                          scanning.py:42
+    add x12, x10, #256
+    .inst 0x0020102c //   504 ldy y5, [scratch+256]                        scanning.py:32
+    add x15, x3, #128
     movk x15, #0x100, lsl #48
-    .inst 0x0020100f //  1101 ldx x1, [constants]                          scanning.py:32
-    add x14, x16, #384
-    .inst 0x0020102e //  1103 ldy y4, [scratch+384]                        scanning.py:42
+    .inst 0x0020100f //   505 ldx x1, [scratch+128]                        scanning.py:32
+    movz x16, #0xf17a
+    movk x16, #0x1, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   573 vecint z[0] += x[124] + y[378]               scanning.py:26
+    add x13, x16, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //   574 vecint z[1] += x[188] + y[442]               scanning.py:26
+    movz x14, #0x1080
+    movk x14, #0x480, lsl #16
+    .inst 0x0020110e //   557 extrh x[128] = z[8]                          scanning.py:42
+    add x12, x15, #256
+    .inst 0x0020100c //   516 ldx x1, [scratch+384]                        scanning.py:32
+    add x15, x10, #512
+    .inst 0x0020102f //   517 ldy y5, [scratch+512]                        scanning.py:32
+    movz x16, #0x15c0
+    movk x16, #0x4b0, lsl #16
+    .inst 0x00201110 //   558 extrh y[448] = z[11]                         scanning.py:42
+    add x13, x3, #1344
+    movk x13, #0x700, lsl #48
+    .inst 0x0020106d //   575 sty y7, [scratch+1344]                       scanning.py:42
+    add x14, x3, #1728
+    movk x14, #0x300, lsl #48
+    .inst 0x0020104e //   573 stx x3, [scratch+1728]                       scanning.py:42
+    movz x12, #0x1580
+    movk x12, #0x4a0, lsl #16
+    .inst 0x0020110c //   559 extrh y[384] = z[10]                         scanning.py:42
+    movz x15, #0x10c0
+    movk x15, #0x490, lsl #16
+    .inst 0x0020110f //   560 extrh x[192] = z[9]                          scanning.py:42
+    movz x16, #0xe1b6
+    movk x16, #0x12, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   578 vecint z[1] += x[184] + y[438]               scanning.py:26
+    movz x13, #0x15c0
+    movk x13, #0x4f0, lsl #16
+    .inst 0x0020110d //   561 extrh y[448] = z[15]                         scanning.py:42
+    sub x14, x14, #256
+    .inst 0x0020104e //   577 stx x3, [scratch+1472]                       scanning.py:42
+    add x12, x15, #1024, lsl #12
+    .inst 0x0020110c //   562 extrh x[192] = z[13]                         scanning.py:42
+    sub x15, x16, #64
+    sub x15, x15, #272, lsl #12
+    .inst 0x0020124f //   577 vecint z[0] += x[120] + y[374]               scanning.py:26
+    add x16, x10, #768
+    .inst 0x00201030 //   544 ldy y5, [scratch+768]                        scanning.py:32
     movz x13, #0x1580
-    movk x13, #0x6b0, lsl #16
-    .inst 0x0020110d //  1116 extrh y[384] = z[43]                         scanning.py:42
-    add x16, x10, #192
-    .inst 0x00201010 //  1105 ldx x5, [scratch+192]                        scanning.py:42
-    sub x12, x14, #256
-    .inst 0x0020100c //  1107 ldx x4, [scratch+128]                        scanning.py:42
-    movz x15, #0x11c0
-    movk x15, #0x640, lsl #16
-    .inst 0x0020110f //  1117 extrh x[448] = z[36]                         scanning.py:42
-    movz x14, #0x909e
-    movk x14, #0x20, lsl #16
-    movk x14, #0x8000, lsl #32
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1127 vecint z[2] -= x[36] + y[158]                scanning.py:69
-    movz x13, #0x1180
-    movk x13, #0x6c0, lsl #16
-    .inst 0x0020110d //  1118 extrh x[384] = z[44]                         scanning.py:42
-    add x16, x3, #512
-    .inst 0x00201030 //  1109 ldy y0, [scratch+512]                        scanning.py:42
-    movz x12, #0x1480
-    movk x12, #0x670, lsl #16
-    .inst 0x0020110c //  1119 extrh y[128] = z[39]                         scanning.py:42
-    add x15, x14, #4092
-    add x15, x15, #30, lsl #12
-    .inst 0x0020124f //  1133 vecint z[2] -= x[160] + y[154]               scanning.py:69
-    movz x14, #0x1000
-    movk x14, #0x650, lsl #16
-    .inst 0x0020110e //  1120 extrh x[0] = z[37]                           scanning.py:42
-    movz x13, #0x705a
-    movk x13, #0x17, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1134 vecint z[1] += x[476] + y[90]                scanning.py:26
-    movz x16, #0x10c0
-    movk x16, #0x690, lsl #16
-    .inst 0x00201110 //  1121 extrh x[192] = z[41]                         scanning.py:42
-    movz x12, #0x1440
-    movk x12, #0x720, lsl #16
-    .inst 0x0020110c //  1122 extrh y[64] = z[50]                          scanning.py:42
-    movz x15, #0x1080
-    movk x15, #0x680, lsl #16
-    .inst 0x0020110f //  1123 extrh x[128] = z[40]                         scanning.py:42
-    add x14, x3, #1280
+    movk x13, #0x4e0, lsl #16
+    .inst 0x0020110d //   563 extrh y[384] = z[14]                         scanning.py:42
+    add x14, x3, #640
     movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  1111 ldx x1, [scratch+1280]                       scanning.py:42
-    movz x13, #0x1480
-    movk x13, #0x6b0, lsl #16
-    .inst 0x0020110d //  1124 extrh y[128] = z[43]                         scanning.py:42
-    movz x16, #0x11c0
-    movk x16, #0x6d0, lsl #16
-    .inst 0x00201110 //  1125 extrh x[448] = z[45]                         scanning.py:42
-    movz x12, #0x2080, lsl #16
-    movk x12, #0xc02, lsl #48
-    .inst 0x0020124c //  1111 vecint z[8] = z.u16 >> 3 round               saber.py:30
-    movz x15, #0x15c0
-    movk x15, #0x7a0, lsl #16
-    .inst 0x0020110f //  1126 extrh y[448] = z[58]                         scanning.py:42
-    movz x14, #0x6156
-    movk x14, #0x12, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1138 vecint z[1] += x[152] + y[342]               scanning.py:26
-    movz x13, #0x1540
-    movk x13, #0x6e0, lsl #16
-    .inst 0x0020110d //  1127 extrh y[320] = z[46]                         scanning.py:42
-    sub x16, x14, #68
-    sub x16, x16, #209, lsl #12
-    .inst 0x00201250 //  1141 vecint z[0] += x[340] + y[274]               scanning.py:26
-    movz x12, #0x1140
-    movk x12, #0x700, lsl #16
-    .inst 0x0020110c //  1128 extrh x[320] = z[48]                         scanning.py:42
-    sub x15, x14, #328
-    sub x15, x15, #226, lsl #12
-    .inst 0x0020124f //  1145 vecint z[0] += x[272] + y[14]                scanning.py:26
-    add x14, x10, #1024
-    .inst 0x0020100e //  1114 ldx x5, [scratch+1024]                       scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x6f0, lsl #16
-    .inst 0x0020110d //  1129 extrh y[384] = z[47]                         scanning.py:42
-    add x16, x3, #896
-    .inst 0x00201030 //  1116 ldy y0, [scratch+896]                        scanning.py:42
+    .inst 0x0020100e //   548 ldx x1, [scratch+640]                        scanning.py:32
     movz x12, #0x1080
-    movk x12, #0x740, lsl #16
-    .inst 0x0020110c //  1130 extrh x[128] = z[52]                         scanning.py:42
-    add x15, x3, #256
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //  1118 ldy y4, [scratch+256]                        scanning.py:42
-    movz x14, #0x5152
-    movk x14, #0x16, lsl #16
+    movk x12, #0x4c0, lsl #16
+    .inst 0x0020110c //   564 extrh x[128] = z[12]                         scanning.py:42
+    movk x15, #0xd172
+    .inst 0x0020124f //   581 vecint z[0] += x[116] + y[370]               scanning.py:26
+    add x16, x15, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //   582 vecint z[1] += x[180] + y[434]               scanning.py:26
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //   565 extrh y[384] = z[18]                         scanning.py:42
+    add x14, x3, #1088
+    movk x14, #0x700, lsl #48
+    .inst 0x0020106e //   578 sty y7, [scratch+1088]                       scanning.py:42
+    add x12, x10, #1024
+    .inst 0x0020102c //   555 ldy y5, [scratch+1024]                       scanning.py:32
+    add x15, x3, #896
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //   556 ldx x1, [scratch+896]                        scanning.py:32
+    add x16, x3, #1216
+    movk x16, #0x300, lsl #48
+    .inst 0x00201050 //   579 stx x3, [scratch+1216]                       scanning.py:42
+    movz x13, #0x1080
+    movk x13, #0x500, lsl #16
+    .inst 0x0020110d //   566 extrh x[128] = z[16]                         scanning.py:42
+    movz x14, #0xc16e
+    movk x14, #0x1, lsl #16
     movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1143 vecint z[1] += x[404] + y[338]               scanning.py:26
-    movz x13, #0x1540
-    movk x13, #0x760, lsl #16
-    .inst 0x0020110d //  1131 extrh y[320] = z[54]                         scanning.py:42
-    movz x16, #0x1180
-    movk x16, #0x780, lsl #16
-    .inst 0x00201110 //  1132 extrh x[384] = z[56]                         scanning.py:42
-    add x15, x3, #768
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //  1120 ldy y6, [scratch+768]                        scanning.py:42
-    sub x14, x14, #72
-    sub x14, x14, #338, lsl #12
-    .inst 0x0020124e //  1149 vecint z[0] += x[76] + y[266]                scanning.py:26
-    add x13, x4, #0
+    .inst 0x0020124e //   585 vecint z[0] += x[112] + y[366]               scanning.py:26
+    movz x12, #0x10c0
+    movk x12, #0x510, lsl #16
+    .inst 0x0020110c //   567 extrh x[192] = z[17]                         scanning.py:42
+    add x15, x15, #256
+    .inst 0x0020100f //   558 ldx x1, [scratch+1152]                       scanning.py:32
+    add x16, x10, #1280
+    .inst 0x00201030 //   559 ldy y5, [scratch+1280]                       scanning.py:32
+    movz x13, #0x15c0
+    movk x13, #0x530, lsl #16
+    .inst 0x0020110d //   568 extrh y[448] = z[19]                         scanning.py:42
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   586 vecint z[1] += x[176] + y[430]               scanning.py:26
+    movz x12, #0x1080
+    movk x12, #0x540, lsl #16
+    .inst 0x0020110c //   569 extrh x[128] = z[20]                         scanning.py:42
+    movz x15, #0x1580
+    movk x15, #0x560, lsl #16
+    .inst 0x0020110f //   570 extrh y[384] = z[22]                         scanning.py:42
+    sub x16, x14, #68
+    sub x16, x16, #273, lsl #12
+    .inst 0x00201250 //   589 vecint z[0] += x[108] + y[362]               scanning.py:26
+    add x13, x3, #1408
     movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  1122 ldx x1, [constants]                          scanning.py:32
-    movk x14, #0x7096
-    movk x14, #0x20, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020124e //  1146 vecint z[2] -= x[28] + y[150]                scanning.py:69
-    movz x16, #0x2060, lsl #16
-    movk x16, #0xc02, lsl #48
-    .inst 0x00201250 //  1121 vecint z[6] = z.u16 >> 3 round               saber.py:30
-    movz x15, #0x1480
-    movk x15, #0x6f0, lsl #16
-    .inst 0x0020110f //  1133 extrh y[128] = z[47]                         scanning.py:42
-    .inst 0x00201004 //  1124 ldx x0, [constants]                          scanning.py:32
-    movz x13, #0x2186
-    movk x13, #0x5, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1153 vecint z[0] += x[328] + y[390]               scanning.py:26
-    sub x14, x12, #1024, lsl #12
-    .inst 0x0020110e //  1134 extrh x[128] = z[48]                         scanning.py:42
-    add x16, x4, #0
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //  1126 ldx x4, [constants]                          scanning.py:32
-    add x15, x3, #640
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //  1128 ldx x6, [scratch+640]                        scanning.py:42
+    .inst 0x0020100d //   563 ldx x1, [scratch+1408]                       scanning.py:32
+    add x14, x3, #832
+    movk x14, #0x700, lsl #48
+    .inst 0x0020106e //   585 sty y7, [scratch+832]                        scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x570, lsl #16
+    .inst 0x0020110c //   571 extrh y[448] = z[23]                         scanning.py:42
+    add x15, x10, #1536
+    .inst 0x0020102f //   564 ldy y5, [scratch+1536]                       scanning.py:32
+    sub x16, x14, #256
+    .inst 0x00201070 //   588 sty y7, [scratch+576]                        scanning.py:42
+    add x13, x3, #960
+    movk x13, #0x300, lsl #48
+    .inst 0x0020104d //   584 stx x3, [scratch+960]                        scanning.py:42
+    movz x14, #0x10c0
+    movk x14, #0x550, lsl #16
+    .inst 0x0020110e //   572 extrh x[192] = z[21]                         scanning.py:42
+    sub x12, x13, #256
+    .inst 0x0020104c //   589 stx x3, [scratch+704]                        scanning.py:42
+    movz x15, #0xb1aa
+    movk x15, #0x12, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   590 vecint z[1] += x[172] + y[426]               scanning.py:26
+    movz x16, #0x1080
+    movk x16, #0x580, lsl #16
+    .inst 0x00201110 //   573 extrh x[128] = z[24]                         scanning.py:42
     movz x13, #0x1580
-    movk x13, #0x770, lsl #16
-    .inst 0x0020110d //  1135 extrh y[384] = z[55]                         scanning.py:42
-    movz x14, #0x6092
-    movk x14, #0x23, lsl #16
-    movk x14, #0x8000, lsl #32
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1150 vecint z[2] -= x[216] + y[146]               scanning.py:69
+    movk x13, #0x5a0, lsl #16
+    .inst 0x0020110d //   574 extrh y[384] = z[26]                         scanning.py:42
+    movz x14, #0x15c0
+    movk x14, #0x5b0, lsl #16
+    .inst 0x0020110e //   575 extrh y[448] = z[27]                         scanning.py:42
+    movz x12, #0x10c0
+    movk x12, #0x590, lsl #16
+    .inst 0x0020110c //   576 extrh x[192] = z[25]                         scanning.py:42
+    movk x15, #0xa1a6
+    .inst 0x0020124f //   594 vecint z[1] += x[168] + y[422]               scanning.py:26
+    sub x16, x15, #64
+    sub x16, x16, #272, lsl #12
+    .inst 0x00201250 //   593 vecint z[0] += x[104] + y[358]               scanning.py:26
+    add x13, x3, #1664
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //   571 ldx x1, [scratch+1664]                       scanning.py:32
+    add x14, x3, #320
+    movk x14, #0x700, lsl #48
+    .inst 0x0020106e //   592 sty y7, [scratch+320]                        scanning.py:42
+    add x12, x3, #448
+    movk x12, #0x300, lsl #48
+    .inst 0x0020104c //   593 stx x3, [scratch+448]                        scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x5f0, lsl #16
+    .inst 0x0020110f //   577 extrh y[448] = z[31]                         scanning.py:42
+    movz x16, #0x10c0
+    movk x16, #0x5d0, lsl #16
+    .inst 0x00201110 //   578 extrh x[192] = z[29]                         scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x5e0, lsl #16
+    .inst 0x0020110d //   579 extrh y[384] = z[30]                         scanning.py:42
+    movz x14, #0x1080
+    movk x14, #0x5c0, lsl #16
+    .inst 0x0020110e //   580 extrh x[128] = z[28]                         scanning.py:42
+    movz x12, #0x91a2
+    movk x12, #0x12, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   598 vecint z[1] += x[164] + y[418]               scanning.py:26
+    add x15, x10, #1792
+    .inst 0x0020102f //   574 ldy y5, [scratch+1792]                       scanning.py:32
+    sub x16, x12, #64
+    sub x16, x16, #272, lsl #12
+    .inst 0x00201250 //   597 vecint z[0] += x[100] + y[354]               scanning.py:26
+    add x13, x3, #1920
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //   575 ldx x1, [scratch+1920]                       scanning.py:32
+    add x14, x10, #1984
+    .inst 0x0020102e //   576 ldy y5, [scratch+1984]                       scanning.py:32
+    movz x12, #0x1080
+    movk x12, #0x600, lsl #16
+    .inst 0x0020110c //   581 extrh x[128] = z[32]                         scanning.py:42
+    movz x15, #0x1580
+    movk x15, #0x620, lsl #16
+    .inst 0x0020110f //   582 extrh y[384] = z[34]                         scanning.py:42
+    movk x16, #0x815e
+    .inst 0x00201250 //   601 vecint z[0] += x[96] + y[350]                scanning.py:26
+    add x13, x3, #192
+    movk x13, #0x300, lsl #48
+    .inst 0x0020104d //   595 stx x3, [scratch+192]                        scanning.py:42
+    movz x14, #0x10c0
+    movk x14, #0x610, lsl #16
+    .inst 0x0020110e //   583 extrh x[192] = z[33]                         scanning.py:42
+    sub x12, x13, #192
+    .inst 0x0020104c //   600 stx x3, [scratch]                            scanning.py:42
+    movz x15, #0x1440
+    movk x15, #0x7e0, lsl #16
+    .inst 0x0020110f //   584 extrh y[64] = z[62]                          scanning.py:42
+    add x16, x10, #2112
+    .inst 0x00201030 //   578 ldy y5, [scratch+2112]                       scanning.py:32
+    add x13, x3, #64
+    movk x13, #0x700, lsl #48
+    .inst 0x0020106d //   594 sty y7, [scratch+64]                         scanning.py:42
+    movz x14, #0x15c0
+    movk x14, #0x630, lsl #16
+    .inst 0x0020110e //   585 extrh y[448] = z[35]                         scanning.py:42
+    movz x12, #0x819e
+    movk x12, #0x12, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   602 vecint z[1] += x[160] + y[414]               scanning.py:26
+    movz x15, #0x1080
+    movk x15, #0x640, lsl #16
+    .inst 0x0020110f //   586 extrh x[128] = z[36]                         scanning.py:42
+    movz x16, #0x1580
+    movk x16, #0x660, lsl #16
+    .inst 0x00201110 //   587 extrh y[384] = z[38]                         scanning.py:42
+    add x13, x3, #2048
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //   581 ldx x1, [scratch+2048]                       scanning.py:32
+    movz x14, #0x10c0
+    movk x14, #0x650, lsl #16
+    .inst 0x0020110e //   588 extrh x[192] = z[37]                         scanning.py:42
+    add x12, x3, #256
+    movk x12, #0x300, lsl #48
+    .inst 0x0020104c //   605 stx x3, [scratch+256]                        scanning.py:42
+    movz x15, #0x715a
+    movk x15, #0x1, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   605 vecint z[0] += x[92] + y[346]                scanning.py:26
+    add x16, x10, #2240
+    .inst 0x00201030 //   583 ldy y5, [scratch+2240]                       scanning.py:32
+    add x13, x3, #128
+    movk x13, #0x700, lsl #48
+    .inst 0x0020106d //   602 sty y7, [scratch+128]                        scanning.py:42
+    movz x14, #0x15c0
+    movk x14, #0x670, lsl #16
+    .inst 0x0020110e //   589 extrh y[448] = z[39]                         scanning.py:42
+    add x12, x13, #256
+    .inst 0x0020106c //   606 sty y7, [scratch+384]                        scanning.py:42
+    add x15, x15, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //   606 vecint z[1] += x[156] + y[410]               scanning.py:26
+    movz x16, #0x1080
+    movk x16, #0x680, lsl #16
+    .inst 0x00201110 //   590 extrh x[128] = z[40]                         scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x6a0, lsl #16
+    .inst 0x0020110d //   591 extrh y[384] = z[42]                         scanning.py:42
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //   592 extrh y[448] = z[43]                         scanning.py:42
+    movz x12, #0x10c0
+    movk x12, #0x690, lsl #16
+    .inst 0x0020110c //   593 extrh x[192] = z[41]                         scanning.py:42
+    add x15, x3, #512
+    movk x15, #0x300, lsl #48
+    .inst 0x0020104f //   610 stx x3, [scratch+512]                        scanning.py:42
+    movz x16, #0x6196
+    movk x16, #0x12, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   610 vecint z[1] += x[152] + y[406]               scanning.py:26
+    add x13, x3, #640
+    movk x13, #0x700, lsl #48
+    .inst 0x0020106d //   609 sty y7, [scratch+640]                        scanning.py:42
+    add x14, x3, #2176
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //   587 ldx x1, [scratch+2176]                       scanning.py:32
+    sub x12, x16, #64
+    sub x12, x12, #272, lsl #12
+    .inst 0x0020124c //   609 vecint z[0] += x[88] + y[342]                scanning.py:26
+    movz x15, #0x1080
+    movk x15, #0x6c0, lsl #16
+    .inst 0x0020110f //   594 extrh x[128] = z[44]                         scanning.py:42
+    add x16, x14, #128
+    .inst 0x00201010 //   588 ldx x1, [scratch+2304]                       scanning.py:32
+    add x13, x10, #2368
+    .inst 0x0020102d //   589 ldy y5, [scratch+2368]                       scanning.py:32
+    movz x14, #0x1580
+    movk x14, #0x6e0, lsl #16
+    .inst 0x0020110e //   595 extrh y[384] = z[46]                         scanning.py:42
+    movk x12, #0x5152
+    .inst 0x0020124c //   613 vecint z[0] += x[84] + y[338]                scanning.py:26
+    add x15, x16, #128
+    .inst 0x0020100f //   590 ldx x1, [scratch+2432]                       scanning.py:32
+    add x16, x10, #2496
+    .inst 0x00201030 //   591 ldy y5, [scratch+2496]                       scanning.py:32
+    movz x13, #0x15c0
+    movk x13, #0x6f0, lsl #16
+    .inst 0x0020110d //   596 extrh y[448] = z[47]                         scanning.py:42
+    movz x14, #0x10c0
+    movk x14, #0x6d0, lsl #16
+    .inst 0x0020110e //   597 extrh x[192] = z[45]                         scanning.py:42
+    add x12, x12, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020124c //   614 vecint z[1] += x[148] + y[402]               scanning.py:26
+    movz x15, #0x1580
+    movk x15, #0x720, lsl #16
+    .inst 0x0020110f //   598 extrh y[384] = z[50]                         scanning.py:42
+    movz x16, #0x1080
+    movk x16, #0x700, lsl #16
+    .inst 0x00201110 //   599 extrh x[128] = z[48]                         scanning.py:42
+    sub x13, x12, #68
+    sub x13, x13, #273, lsl #12
+    .inst 0x0020124d //   617 vecint z[0] += x[80] + y[334]                scanning.py:26
+    add x14, x3, #896
+    movk x14, #0x700, lsl #48
+    .inst 0x0020106e //   613 sty y7, [scratch+896]                        scanning.py:42
+    add x12, x3, #768
+    movk x12, #0x300, lsl #48
+    .inst 0x0020104c //   614 stx x3, [scratch+768]                        scanning.py:42
     movz x15, #0x10c0
     movk x15, #0x710, lsl #16
-    .inst 0x0020110f //  1136 extrh x[192] = z[49]                         scanning.py:42
-    movz x13, #0x1480
-    movk x13, #0x730, lsl #16
-    .inst 0x0020110d //  1137 extrh y[128] = z[51]                         scanning.py:42
-    movz x14, #0x404e
-    movk x14, #0x12, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1151 vecint z[1] += x[144] + y[78]                scanning.py:26
-    movk x14, #0x508e
-    movk x14, #0x27, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020124e //  1154 vecint z[2] -= x[468] + y[142]               scanning.py:69
-    add x15, x13, #1024, lsl #12
-    .inst 0x0020110f //  1138 extrh y[128] = z[55]                         scanning.py:42
-    sub x13, x14, #4
-    sub x13, x13, #65, lsl #12
-    .inst 0x0020124d //  1158 vecint z[2] -= x[208] + y[138]               scanning.py:69
-    movz x14, #0x10c0
-    movk x14, #0x750, lsl #16
-    .inst 0x0020110e //  1139 extrh x[192] = z[53]                         scanning.py:42
-    .inst 0x00201010 //  1130 ldx x4, [constants]                          scanning.py:32
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  1140 extrh y[128] = z[59]                         scanning.py:42
-    movk x13, #0x3086
-    .inst 0x0020124d //  1162 vecint z[2] -= x[204] + y[134]               scanning.py:69
-    .inst 0x0020110c //  1141 extrh x[128] = z[52]                         scanning.py:42
-    movz x14, #0x1440
-    movk x14, #0x7e0, lsl #16
-    .inst 0x0020110e //  1142 extrh y[64] = z[62]                          scanning.py:42
-    movz x16, #0x11c0
-    movk x16, #0x7c0, lsl #16
-    .inst 0x00201110 //  1143 extrh x[448] = z[60]                         scanning.py:42
-    movz x15, #0x1002
-    movk x15, #0x6, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1157 vecint z[0] += x[388] + y[2]                 scanning.py:26
-    add x13, x15, #328
-    add x13, x13, #194, lsl #12
-    .inst 0x0020124d //  1155 vecint z[1] += x[140] + y[330]               scanning.py:26
-    movz x12, #0x10c0
-    movk x12, #0x790, lsl #16
-    .inst 0x0020110c //  1144 extrh x[192] = z[57]                         scanning.py:42
-    movz x14, #0x1080
-    movk x14, #0x780, lsl #16
-    .inst 0x0020110e //  1145 extrh x[128] = z[56]                         scanning.py:42
-    movz x16, #0x1400
-    movk x16, #0x7b0, lsl #16
-    .inst 0x00201110 //  1146 extrh y[0] = z[59]                           scanning.py:42
-    sub x15, x8, #1039, lsl #12
-    .inst 0x0020110f //  1147 extrh x[0] = z[61]                           scanning.py:42
-    movz x13, #0x1480
-    movk x13, #0x7f0, lsl #16
-    .inst 0x0020110d //  1148 extrh y[128] = z[63]                         scanning.py:42
-    add x12, x6, #64
-    movk x12, #0x600, lsl #48
-    .inst 0x002010ac //  1149 stz z6, [out+512*i0+64]                      saber.py:30
-    movz x14, #0x21c6
-    movk x14, #0x12, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1160 vecint z[1] += x[136] + y[454]               scanning.py:26
-    add x16, x6, #384
-    .inst 0x002010b0 //  1166 stz z0, [out+512*i0+384]                     scanning.py:37
-    movk x16, #0x1000, lsl #48
-    .inst 0x00201090 //  1195 ldz z16, [out+512*i0+384]                    saber.py:30
-    add x15, x14, #3708
-    add x15, x15, #78, lsl #12
-    .inst 0x0020124f //  1164 vecint z[1] += x[452] + y[66]                scanning.py:26
-    add x13, x6, #448
+    .inst 0x0020110f //   600 extrh x[192] = z[49]                         scanning.py:42
+    movz x16, #0x15c0
+    movk x16, #0x730, lsl #16
+    .inst 0x00201110 //   601 extrh y[448] = z[51]                         scanning.py:42
+    add x13, x3, #2560
     movk x13, #0x100, lsl #48
-    .inst 0x002010ad //  1173 stz z1, [out+512*i0+448]                     scanning.py:37
-    movz x12, #0x20c0, lsl #16
-    movk x12, #0xc02, lsl #48
-    .inst 0x0020124c //  1137 vecint z[12] = z.u16 >> 3 round              saber.py:30
-    add x14, x6, #320
-    movk x14, #0xe00, lsl #48
-    .inst 0x002010ae //  1150 stz z14, [out+512*i0+320]                    saber.py:30
-    movk x15, #0x2082
-    movk x15, #0x23, lsl #16
+    .inst 0x0020100d //   595 ldx x1, [scratch+2560]                       scanning.py:32
+    add x14, x10, #2624
+    .inst 0x0020102e //   596 ldy y5, [scratch+2624]                       scanning.py:32
+    movz x12, #0x418e
+    movk x12, #0x12, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   618 vecint z[1] += x[144] + y[398]               scanning.py:26
+    movz x15, #0x1580
+    movk x15, #0x760, lsl #16
+    .inst 0x0020110f //   602 extrh y[384] = z[54]                         scanning.py:42
+    movz x16, #0x1080
+    movk x16, #0x740, lsl #16
+    .inst 0x00201110 //   603 extrh x[128] = z[52]                         scanning.py:42
+    sub x13, x12, #68
+    sub x13, x13, #273, lsl #12
+    .inst 0x0020124d //   621 vecint z[0] += x[76] + y[330]                scanning.py:26
+    add x14, x10, #2752
+    .inst 0x0020102e //   598 ldy y5, [scratch+2752]                       scanning.py:32
+    add x12, x3, #2688
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   599 ldx x1, [scratch+2688]                       scanning.py:32
+    add x15, x3, #1024
+    movk x15, #0x300, lsl #48
+    .inst 0x0020104f //   617 stx x3, [scratch+1024]                       scanning.py:42
+    movz x16, #0x10c0
+    movk x16, #0x750, lsl #16
+    .inst 0x00201110 //   604 extrh x[192] = z[53]                         scanning.py:42
+    add x13, x15, #256
+    .inst 0x0020104d //   621 stx x3, [scratch+1280]                       scanning.py:42
+    add x14, x3, #1152
+    movk x14, #0x700, lsl #48
+    .inst 0x0020106e //   618 sty y7, [scratch+1152]                       scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x770, lsl #16
+    .inst 0x0020110c //   605 extrh y[448] = z[55]                         scanning.py:42
+    movz x15, #0x318a
+    movk x15, #0x12, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   622 vecint z[1] += x[140] + y[394]               scanning.py:26
+    movz x16, #0x1080
+    movk x16, #0x780, lsl #16
+    .inst 0x00201110 //   606 extrh x[128] = z[56]                         scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x7a0, lsl #16
+    .inst 0x0020110d //   607 extrh y[384] = z[58]                         scanning.py:42
+    sub x14, x15, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   625 vecint z[0] += x[72] + y[326]                scanning.py:26
+    add x12, x3, #1408
+    movk x12, #0x700, lsl #48
+    .inst 0x0020106c //   622 sty y7, [scratch+1408]                       scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x7b0, lsl #16
+    .inst 0x0020110f //   608 extrh y[448] = z[59]                         scanning.py:42
+    movz x16, #0x10c0
+    movk x16, #0x790, lsl #16
+    .inst 0x00201110 //   609 extrh x[192] = z[57]                         scanning.py:42
+    movz x13, #0x1180
+    movk x13, #0x7c0, lsl #16
+    .inst 0x0020110d //   610 extrh x[384] = z[60]                         scanning.py:42
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   626 vecint z[1] += x[136] + y[390]               scanning.py:26
+    movz x12, #0x1480
+    movk x12, #0x7f0, lsl #16
+    .inst 0x0020110c //   611 extrh y[128] = z[63]                         scanning.py:42
+    sub x15, x14, #388
+    sub x15, x15, #209, lsl #12
+    .inst 0x0020124f //   629 vecint z[0] += x[324] + y[2]                 scanning.py:26
+    movz x16, #0x11c0
+    movk x16, #0x7d0, lsl #16
+    .inst 0x00201110 //   612 extrh x[448] = z[61]                         scanning.py:42
+    add x13, x14, #3772
+    add x13, x13, #62, lsl #12
+    .inst 0x0020124d //   630 vecint z[1] += x[388] + y[66]                scanning.py:26
+    .inst 0x00201022 //   607 ldy y0, [s]                                  scanning.py:56
+    add x14, x6, #128
+    .inst 0x002010ae //   636 stz z0,z1, [out+512*i0+128]                  scanning.py:37
+    add x12, x2, #64
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //   608 ldy y5, [s+64]                               scanning.py:58
+    add x15, x2, #128
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //   609 ldy y6, [s+128]                              scanning.py:58
+    add x16, x5, #192
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //   610 ldx x1, [a+1536*i0+192]                      scanning.py:58
+    add x13, x5, #320
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //   611 ldx x5, [a+1536*i0+320]                      scanning.py:58
+    add x14, x5, #128
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //   612 ldx x6, [a+1536*i0+128]                      scanning.py:58
+    movz x12, #0x815, lsl #16
+    .inst 0x002011cc //   638 mac16 z[1::2] = x[320] (*) y[0]              scanning.py:56
+    movz x15, #0x140
+    movk x15, #0x14, lsl #16
+    .inst 0x002011cf //   642 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+    movz x16, #0x180
+    movk x16, #0x11, lsl #16
+    .inst 0x002011d0 //   646 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    add x13, x5, #64
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   613 ldx x2, [a+1536*i0+64]                       scanning.py:58
+    movz x14, #0xc0
+    movk x14, #0x16, lsl #16
+    .inst 0x002011ce //   650 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+    movz x12, #0x804, lsl #16
+    .inst 0x002011cc //   654 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
+    add x15, x2, #384
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   614 ldy y1, [s+384]                              scanning.py:58
+    add x16, x2, #320
+    .inst 0x00201030 //   615 ldy y0, [s+320]                              scanning.py:58
+    movz x13, #0x140
+    movk x13, #0x1, lsl #16
+    .inst 0x002011cd //   658 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+    movz x14, #0x180
+    movk x14, #0x6, lsl #16
+    .inst 0x002011ce //   662 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+    add x12, x5, #448
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //   616 ldx x6, [a+1536*i0+448]                      scanning.py:58
+    movz x15, #0xc0
+    movk x15, #0x2, lsl #16
+    .inst 0x002011cf //   666 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+    add x16, x5, #0
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //   617 ldx x1, [a+1536*i0]                          scanning.py:56
+    sub x13, x13, #64
+    .inst 0x002011cd //   670 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+    movz x14, #0x6, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   674 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+    add x12, x13, #272, lsl #12
+    .inst 0x002011cc //   678 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+    add x15, x5, #384
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //   618 ldx x2, [a+1536*i0+384]                      scanning.py:58
+    movz x16, #0x11, lsl #16
+    .inst 0x002011d0 //   682 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+    add x13, x14, #64
+    add x13, x13, #256, lsl #12
+    .inst 0x0020128d //   686 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
+    add x14, x2, #448
+    .inst 0x0020102e //   622 ldy y0, [s+448]                              scanning.py:58
+    movz x12, #0x12, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   690 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
+    add x15, x5, #704
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   623 ldx x4, [a+1536*i0+704]                      scanning.py:58
+    sub x13, x13, #320, lsl #12
+    .inst 0x0020128d //   694 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+    add x14, x5, #832
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //   626 ldx x6, [a+1536*i0+832]                      scanning.py:58
+    add x12, x2, #512
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   627 ldy y1, [s+512]                              scanning.py:56
+    add x15, x5, #576
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //   628 ldx x1, [a+1536*i0+576]                      scanning.py:58
+    movz x13, #0x40
+    movk x13, #0x16, lsl #16
+    .inst 0x002011cd //   698 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+    movz x14, #0x5, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   702 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    add x12, x2, #576
+    .inst 0x0020102c //   630 ldy y0, [s+576]                              scanning.py:58
+    add x15, x5, #768
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //   631 ldx x5, [a+1536*i0+768]                      scanning.py:58
+    sub x13, x13, #272, lsl #12
+    .inst 0x002011cd //   706 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    movz x14, #0x4, lsl #16
+    .inst 0x002011ce //   710 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+    add x12, x2, #640
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   637 ldy y1, [s+640]                              scanning.py:58
+    movz x15, #0x15, lsl #16
+    .inst 0x002011cf //   714 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    add x14, x5, #640
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //   639 ldx x5, [a+1536*i0+640]                      scanning.py:58
+    add x12, x13, #240, lsl #12
+    .inst 0x002011cc //   718 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+    .inst 0x002011cd //   722 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    add x15, x2, #704
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   647 ldy y1, [s+704]                              scanning.py:58
+    sub x14, x13, #64, lsl #12
+    .inst 0x002011ce //   726 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    add x12, x5, #1152
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   651 ldx x4, [a+1536*i0+1152]                     scanning.py:58
+    add x13, x2, #768
+    .inst 0x0020102d //   652 ldy y0, [s+768]                              scanning.py:58
+    add x15, x14, #320, lsl #12
+    .inst 0x002011cf //   730 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+    add x12, x2, #832
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   655 ldy y1, [s+832]                              scanning.py:58
+    add x13, x5, #512
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //   656 ldx x5, [a+1536*i0+512]                      scanning.py:56
+    .inst 0x002011d0 //   734 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+    movz x12, #0x5, lsl #16
+    .inst 0x002011cc //   738 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+    .inst 0x002011cf //   742 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+    add x13, x5, #960
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //   667 ldx x1, [a+1536*i0+960]                      scanning.py:58
+    add x16, x14, #0
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   746 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+    add x12, x2, #896
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   671 ldy y1, [s+896]                              scanning.py:58
+    add x15, x5, #896
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //   672 ldx x5, [a+1536*i0+896]                      scanning.py:58
+    add x13, x16, #64, lsl #12
+    .inst 0x0020128d //   750 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    add x16, x16, #256, lsl #12
+    .inst 0x00201290 //   754 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
+    add x12, x2, #960
+    .inst 0x0020102c //   679 ldy y0, [s+960]                              scanning.py:58
+    movz x15, #0x15, lsl #16
     movk x15, #0x8000, lsl #32
-    .inst 0x0020124f //  1166 vecint z[2] -= x[200] + y[130]               scanning.py:69
+    .inst 0x0020128f //   758 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+    sub x13, x15, #240, lsl #12
+    .inst 0x0020128d //   762 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+    add x16, x2, #1024
+    .inst 0x00201030 //   687 ldy y0, [s+1024]                             scanning.py:56
+    movz x12, #0x0
+    .inst 0x002011cc //   766 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    add x15, x5, #1344
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //   691 ldx x5, [a+1536*i0+1344]                     scanning.py:58
+    add x13, x5, #1216
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //   692 ldx x1, [a+1536*i0+1216]                     scanning.py:58
+    add x16, x2, #1088
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //   693 ldy y1, [s+1088]                             scanning.py:58
+    .inst 0x002011ce //   770 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    movz x12, #0x15, lsl #16
+    .inst 0x002011cc //   774 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    add x15, x14, #240, lsl #12
+    .inst 0x002011cf //   778 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+    add x13, x16, #64
+    .inst 0x0020102d //   703 ldy y1, [s+1152]                             scanning.py:58
+    add x16, x14, #256, lsl #12
+    .inst 0x002011d0 //   782 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    add x12, x14, #48, lsl #12
+    .inst 0x002011cc //   786 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
+    add x15, x13, #128
+    .inst 0x0020102f //   711 ldy y1, [s+1280]                             scanning.py:58
+    add x13, x5, #1088
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //   712 ldx x6, [a+1536*i0+1088]                     scanning.py:58
+    add x16, x5, #1472
+    movk x16, #0x0, lsl #48
+    .inst 0x00201010 //   713 ldx x0, [a+1536*i0+1472]                     scanning.py:58
+    add x12, x5, #1024
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   714 ldx x1, [a+1536*i0+1024]                     scanning.py:56
+    add x15, x2, #1216
+    .inst 0x0020102f //   715 ldy y0, [s+1216]                             scanning.py:58
+    movz x13, #0x6, lsl #16
+    .inst 0x002011cd //   790 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+    movz x16, #0x14, lsl #16
+    .inst 0x002011d0 //   794 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+    add x12, x2, #1344
+    .inst 0x0020102c //   719 ldy y0, [s+1344]                             scanning.py:58
+    add x15, x14, #336, lsl #12
+    .inst 0x002011cf //   798 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+    .inst 0x002011ce //   802 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    add x13, x2, #1408
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //   727 ldy y1, [s+1408]                             scanning.py:58
+    movz x16, #0x11, lsl #16
+    .inst 0x002011d0 //   806 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+    movk x14, #0x10, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   810 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
+    movz x12, #0x8000, lsl #32
+    .inst 0x0020128c //   814 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
+    add x15, x5, #1408
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //   739 ldx x6, [a+1536*i0+1408]                     scanning.py:58
+    sub x13, x14, #160, lsl #12
+    .inst 0x0020128d //   818 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+    add x16, x2, #1472
+    .inst 0x00201030 //   743 ldy y0, [s+1472]                             scanning.py:58
+    add x14, x12, #80, lsl #12
+    .inst 0x0020128e //   822 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    movz x12, #0x1140
+    movk x12, #0x420, lsl #16
+    .inst 0x0020110c //   830 extrh x[320] = z[2]                          scanning.py:42
+    add x15, x14, #272, lsl #12
+    .inst 0x0020128f //   826 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+    movz x13, #0x1180
+    movk x13, #0x430, lsl #16
+    .inst 0x0020110d //   832 extrh x[384] = z[3]                          scanning.py:42
+    sub x16, x15, #2048
+    movk x16, #0x5, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   849 vecint z[1] += x[382] + 0                    scanning.py:23
+    movz x14, #0x1440
+    movk x14, #0x460, lsl #16
+    .inst 0x0020110e //   831 extrh y[64] = z[6]                           scanning.py:42
+    add x12, x3, #1600
+    .inst 0x0020102c //   767 ldy y0, [scratch+1600]                       scanning.py:42
+    add x15, x3, #1856
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   768 ldx x4, [scratch+1856]                       scanning.py:42
+    sub x13, x16, #272, lsl #12
+    .inst 0x0020124d //   847 vecint z[0] += x[318] + 0                    scanning.py:23
+    sub x16, x15, #128
+    .inst 0x00201010 //   771 ldx x4, [scratch+1728]                       scanning.py:42
+    movz x14, #0x1140
+    movk x14, #0x440, lsl #16
+    .inst 0x0020110e //   833 extrh x[320] = z[4]                          scanning.py:42
+    movk x13, #0xf03a
+    movk x13, #0x0, lsl #32
+    .inst 0x0020124d //   851 vecint z[0] += x[316] + y[58]                scanning.py:26
+    add x12, x3, #1536
+    movk x12, #0x600, lsl #48
+    .inst 0x0020104c //   849 stx x6, [scratch+1536]                       scanning.py:42
+    movz x15, #0x1180
+    movk x15, #0x450, lsl #16
+    .inst 0x0020110f //   834 extrh x[384] = z[5]                          scanning.py:42
+    add x16, x3, #1664
+    movk x16, #0x200, lsl #48
+    .inst 0x00201070 //   779 sty y2, [scratch+1664]                       scanning.py:42
+    movz x14, #0x1480
+    movk x14, #0x470, lsl #16
+    .inst 0x0020110e //   835 extrh y[128] = z[7]                          scanning.py:42
+    add x13, x13, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //   853 vecint z[1] += x[380] + y[122]               scanning.py:26
+    add x12, x3, #1472
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   791 ldx x4, [scratch+1472]                       scanning.py:42
+    movz x15, #0x1140
+    movk x15, #0x480, lsl #16
+    .inst 0x0020110f //   836 extrh x[320] = z[8]                          scanning.py:42
+    add x16, x3, #1344
+    .inst 0x00201030 //   795 ldy y0, [scratch+1344]                       scanning.py:42
+    movz x14, #0x1440
+    movk x14, #0x4a0, lsl #16
+    .inst 0x0020110e //   837 extrh y[64] = z[10]                          scanning.py:42
+    add x13, x3, #1792
+    movk x13, #0x600, lsl #48
+    .inst 0x0020104d //   851 stx x6, [scratch+1792]                       scanning.py:42
+    add x12, x3, #1920
+    movk x12, #0x200, lsl #48
+    .inst 0x0020106c //   852 sty y2, [scratch+1920]                       scanning.py:42
+    movz x15, #0x1480
+    movk x15, #0x4b0, lsl #16
+    .inst 0x0020110f //   838 extrh y[128] = z[11]                         scanning.py:42
+    add x16, x12, #128
+    .inst 0x00201070 //   855 sty y2, [scratch+2048]                       scanning.py:42
+    movz x14, #0xe036
+    movk x14, #0x4, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   855 vecint z[0] += x[312] + y[54]                scanning.py:26
+    add x13, x3, #1216
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //   807 ldx x4, [scratch+1216]                       scanning.py:42
+    add x12, x3, #1088
+    .inst 0x0020102c //   808 ldy y0, [scratch+1088]                       scanning.py:42
+    movz x15, #0x1180
+    movk x15, #0x490, lsl #16
+    .inst 0x0020110f //   839 extrh x[384] = z[9]                          scanning.py:42
+    add x16, x14, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //   857 vecint z[1] += x[376] + y[118]               scanning.py:26
+    movz x14, #0x1480
+    movk x14, #0x4f0, lsl #16
+    .inst 0x0020110e //   840 extrh y[128] = z[15]                         scanning.py:42
+    movz x13, #0x1140
+    movk x13, #0x4c0, lsl #16
+    .inst 0x0020110d //   841 extrh x[320] = z[12]                         scanning.py:42
+    add x12, x3, #1984
+    movk x12, #0x600, lsl #48
+    .inst 0x0020104c //   856 stx x6, [scratch+1984]                       scanning.py:42
+    movz x15, #0x1440
+    movk x15, #0x4e0, lsl #16
+    .inst 0x0020110f //   842 extrh y[64] = z[14]                          scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x4d0, lsl #16
+    .inst 0x00201110 //   843 extrh x[384] = z[13]                         scanning.py:42
+    movz x14, #0xd072
+    movk x14, #0x15, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   861 vecint z[1] += x[372] + y[114]               scanning.py:26
+    sub x13, x14, #64
+    sub x13, x13, #272, lsl #12
+    .inst 0x0020124d //   859 vecint z[0] += x[308] + y[50]                scanning.py:26
+    add x12, x15, #1024, lsl #12
+    .inst 0x0020110c //   844 extrh y[64] = z[18]                          scanning.py:42
+    add x15, x3, #960
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   834 ldx x4, [scratch+960]                        scanning.py:42
+    add x16, x3, #832
+    .inst 0x00201030 //   835 ldy y0, [scratch+832]                        scanning.py:42
+    add x14, x3, #2176
+    movk x14, #0x200, lsl #48
+    .inst 0x0020106e //   857 sty y2, [scratch+2176]                       scanning.py:42
+    movz x13, #0x1480
+    movk x13, #0x530, lsl #16
+    .inst 0x0020110d //   845 extrh y[128] = z[19]                         scanning.py:42
+    add x12, x3, #2112
+    movk x12, #0x600, lsl #48
+    .inst 0x0020104c //   860 stx x6, [scratch+2112]                       scanning.py:42
+    movz x15, #0x1180
+    movk x15, #0x510, lsl #16
+    .inst 0x0020110f //   846 extrh x[384] = z[17]                         scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x500, lsl #16
+    .inst 0x00201110 //   847 extrh x[320] = z[16]                         scanning.py:42
+    movz x14, #0xc02e
+    movk x14, #0x4, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   864 vecint z[0] += x[304] + y[46]                scanning.py:26
+    add x13, x3, #2304
+    movk x13, #0x200, lsl #48
+    .inst 0x0020106d //   862 sty y2, [scratch+2304]                       scanning.py:42
+    add x12, x12, #128
+    .inst 0x0020104c //   863 stx x6, [scratch+2240]                       scanning.py:42
+    add x15, x3, #576
+    .inst 0x0020102f //   838 ldy y0, [scratch+576]                        scanning.py:42
+    add x16, x3, #704
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //   839 ldx x4, [scratch+704]                        scanning.py:42
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   865 vecint z[1] += x[368] + y[110]               scanning.py:26
+    movz x13, #0x1140
+    movk x13, #0x540, lsl #16
+    .inst 0x0020110d //   848 extrh x[320] = z[20]                         scanning.py:42
+    movz x12, #0x1440
+    movk x12, #0x560, lsl #16
+    .inst 0x0020110c //   849 extrh y[64] = z[22]                          scanning.py:42
+    movz x15, #0x1180
+    movk x15, #0x550, lsl #16
+    .inst 0x0020110f //   850 extrh x[384] = z[21]                         scanning.py:42
+    sub x16, x14, #68
+    sub x16, x16, #273, lsl #12
+    .inst 0x00201250 //   868 vecint z[0] += x[300] + y[42]                scanning.py:26
+    movz x14, #0x1480
+    movk x14, #0x570, lsl #16
+    .inst 0x0020110e //   851 extrh y[128] = z[23]                         scanning.py:42
+    add x13, x3, #320
+    .inst 0x0020102d //   844 ldy y0, [scratch+320]                        scanning.py:42
+    add x12, x3, #448
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   845 ldx x4, [scratch+448]                        scanning.py:42
+    add x15, x3, #2368
+    movk x15, #0x600, lsl #48
+    .inst 0x0020104f //   867 stx x6, [scratch+2368]                       scanning.py:42
+    add x16, x16, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //   869 vecint z[1] += x[364] + y[106]               scanning.py:26
+    movz x14, #0x1180
+    movk x14, #0x590, lsl #16
+    .inst 0x0020110e //   852 extrh x[384] = z[25]                         scanning.py:42
+    movz x13, #0x1140
+    movk x13, #0x580, lsl #16
+    .inst 0x0020110d //   853 extrh x[320] = z[24]                         scanning.py:42
+    movz x12, #0x1440
+    movk x12, #0x5a0, lsl #16
+    .inst 0x0020110c //   854 extrh y[64] = z[26]                          scanning.py:42
+    add x15, x15, #128
+    .inst 0x0020104f //   869 stx x6, [scratch+2496]                       scanning.py:42
+    add x16, x3, #2432
+    movk x16, #0x200, lsl #48
+    .inst 0x00201070 //   868 sty y2, [scratch+2432]                       scanning.py:42
+    movz x14, #0xa026
+    movk x14, #0x4, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   872 vecint z[0] += x[296] + y[38]                scanning.py:26
+    add x13, x3, #64
+    .inst 0x0020102d //   848 ldy y0, [scratch+64]                         scanning.py:42
+    add x12, x3, #192
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   849 ldx x4, [scratch+192]                        scanning.py:42
+    movz x15, #0x1480
+    movk x15, #0x5b0, lsl #16
+    .inst 0x0020110f //   855 extrh y[128] = z[27]                         scanning.py:42
+    add x16, x16, #128
+    .inst 0x00201070 //   872 sty y2, [scratch+2560]                       scanning.py:42
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   873 vecint z[1] += x[360] + y[102]               scanning.py:26
+    add x13, x15, #1024, lsl #12
+    .inst 0x0020110d //   856 extrh y[128] = z[31]                         scanning.py:42
+    movz x12, #0x1140
+    movk x12, #0x5c0, lsl #16
+    .inst 0x0020110c //   857 extrh x[320] = z[28]                         scanning.py:42
+    movz x15, #0x1440
+    movk x15, #0x5e0, lsl #16
+    .inst 0x0020110f //   858 extrh y[64] = z[30]                          scanning.py:42
+    sub x16, x14, #68
+    sub x16, x16, #273, lsl #12
+    .inst 0x00201250 //   876 vecint z[0] += x[292] + y[34]                scanning.py:26
+    movz x14, #0x1180
+    movk x14, #0x5d0, lsl #16
+    .inst 0x0020110e //   859 extrh x[384] = z[29]                         scanning.py:42
+    add x13, x3, #2624
+    movk x13, #0x600, lsl #48
+    .inst 0x0020104d //   876 stx x6, [scratch+2624]                       scanning.py:42
+    add x12, x16, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020124c //   877 vecint z[1] += x[356] + y[98]                scanning.py:26
+    add x15, x15, #1024, lsl #12
+    .inst 0x0020110f //   860 extrh y[64] = z[34]                          scanning.py:42
+    add x16, x14, #1024, lsl #12
+    .inst 0x00201110 //   861 extrh x[384] = z[33]                         scanning.py:42
+    add x14, x3, #2688
+    movk x14, #0x200, lsl #48
+    .inst 0x0020106e //   873 sty y2, [scratch+2688]                       scanning.py:42
+    movz x13, #0x1480
+    movk x13, #0x630, lsl #16
+    .inst 0x0020110d //   862 extrh y[128] = z[35]                         scanning.py:42
+    movz x12, #0x1140
+    movk x12, #0x600, lsl #16
+    .inst 0x0020110c //   863 extrh x[320] = z[32]                         scanning.py:42
+    movz x15, #0x805e
+    movk x15, #0x15, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   881 vecint z[1] += x[352] + y[94]                scanning.py:26
+    add x16, x3, #0
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //   857 ldx x4, [scratch]                            scanning.py:42
+    add x14, x3, #2752
+    movk x14, #0x600, lsl #48
+    .inst 0x0020104e //   878 stx x6, [scratch+2752]                       scanning.py:42
+    add x13, x3, #128
+    .inst 0x0020102d //   858 ldy y0, [scratch+128]                        scanning.py:42
+    sub x12, x15, #64
+    sub x12, x12, #272, lsl #12
+    .inst 0x0020124c //   880 vecint z[0] += x[288] + y[30]                scanning.py:26
+    movz x15, #0x1440
+    movk x15, #0x660, lsl #16
+    .inst 0x0020110f //   864 extrh y[64] = z[38]                          scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x650, lsl #16
+    .inst 0x00201110 //   865 extrh x[384] = z[37]                         scanning.py:42
+    add x14, x3, #256
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   859 ldx x4, [scratch+256]                        scanning.py:42
+    add x13, x3, #384
+    .inst 0x0020102d //   860 ldy y0, [scratch+384]                        scanning.py:42
+    add x12, x3, #1856
+    movk x12, #0x200, lsl #48
+    .inst 0x0020106c //   879 sty y2, [scratch+1856]                       scanning.py:42
+    movz x15, #0x1480
+    movk x15, #0x670, lsl #16
+    .inst 0x0020110f //   866 extrh y[128] = z[39]                         scanning.py:42
+    sub x16, x12, #256
+    .inst 0x00201070 //   883 sty y2, [scratch+1600]                       scanning.py:42
+    add x14, x3, #1728
+    movk x14, #0x600, lsl #48
+    .inst 0x0020104e //   882 stx x6, [scratch+1728]                       scanning.py:42
+    movz x13, #0x1140
+    movk x13, #0x640, lsl #16
+    .inst 0x0020110d //   867 extrh x[320] = z[36]                         scanning.py:42
+    movz x12, #0x701a
+    movk x12, #0x4, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   884 vecint z[0] += x[284] + y[26]                scanning.py:26
+    add x15, x12, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //   885 vecint z[1] += x[348] + y[90]                scanning.py:26
+    movz x16, #0x1180
+    movk x16, #0x690, lsl #16
+    .inst 0x00201110 //   868 extrh x[384] = z[41]                         scanning.py:42
+    movz x14, #0x1480
+    movk x14, #0x6b0, lsl #16
+    .inst 0x0020110e //   869 extrh y[128] = z[43]                         scanning.py:42
+    movz x13, #0x1440
+    movk x13, #0x6a0, lsl #16
+    .inst 0x0020110d //   870 extrh y[64] = z[42]                          scanning.py:42
+    movz x12, #0x1140
+    movk x12, #0x680, lsl #16
+    .inst 0x0020110c //   871 extrh x[320] = z[40]                         scanning.py:42
+    add x15, x3, #1344
+    movk x15, #0x200, lsl #48
+    .inst 0x0020106f //   886 sty y2, [scratch+1344]                       scanning.py:42
+    add x16, x3, #512
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //   865 ldx x4, [scratch+512]                        scanning.py:42
+    add x14, x3, #640
+    .inst 0x0020102e //   866 ldy y0, [scratch+640]                        scanning.py:42
+    movz x13, #0x6016
+    movk x13, #0x4, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   888 vecint z[0] += x[280] + y[22]                scanning.py:26
+    add x12, x16, #256
+    .inst 0x0020100c //   867 ldx x4, [scratch+768]                        scanning.py:42
+    add x15, x13, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //   889 vecint z[1] += x[344] + y[86]                scanning.py:26
+    movz x16, #0x1140
+    movk x16, #0x6c0, lsl #16
+    .inst 0x00201110 //   872 extrh x[320] = z[44]                         scanning.py:42
+    add x14, x3, #896
+    .inst 0x0020102e //   868 ldy y0, [scratch+896]                        scanning.py:42
+    movz x13, #0x1440
+    movk x13, #0x6e0, lsl #16
+    .inst 0x0020110d //   873 extrh y[64] = z[46]                          scanning.py:42
+    sub x12, x15, #68
+    sub x12, x12, #273, lsl #12
+    .inst 0x0020124c //   892 vecint z[0] += x[276] + y[18]                scanning.py:26
+    movz x15, #0x1480
+    movk x15, #0x6f0, lsl #16
+    .inst 0x0020110f //   874 extrh y[128] = z[47]                         scanning.py:42
+    add x16, x3, #1472
+    movk x16, #0x600, lsl #48
+    .inst 0x00201050 //   885 stx x6, [scratch+1472]                       scanning.py:42
+    movz x14, #0x1180
+    movk x14, #0x6d0, lsl #16
+    .inst 0x0020110e //   875 extrh x[384] = z[45]                         scanning.py:42
+    add x13, x12, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //   893 vecint z[1] += x[340] + y[82]                scanning.py:26
+    movz x12, #0x1440
+    movk x12, #0x720, lsl #16
+    .inst 0x0020110c //   876 extrh y[64] = z[50]                          scanning.py:42
+    movz x15, #0x1140
+    movk x15, #0x700, lsl #16
+    .inst 0x0020110f //   877 extrh x[320] = z[48]                         scanning.py:42
+    add x16, x3, #1024
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //   871 ldx x4, [scratch+1024]                       scanning.py:42
+    add x14, x3, #1152
+    .inst 0x0020102e //   872 ldy y0, [scratch+1152]                       scanning.py:42
+    sub x13, x13, #68
+    sub x13, x13, #273, lsl #12
+    .inst 0x0020124d //   896 vecint z[0] += x[272] + y[14]                scanning.py:26
+    add x12, x16, #256
+    .inst 0x0020100c //   873 ldx x4, [scratch+1280]                       scanning.py:42
+    add x15, x3, #1216
+    movk x15, #0x600, lsl #48
+    .inst 0x0020104f //   892 stx x6, [scratch+1216]                       scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x710, lsl #16
+    .inst 0x00201110 //   878 extrh x[384] = z[49]                         scanning.py:42
+    add x14, x3, #1408
+    .inst 0x0020102e //   874 ldy y0, [scratch+1408]                       scanning.py:42
+    add x13, x3, #1088
+    movk x13, #0x200, lsl #48
+    .inst 0x0020106d //   891 sty y2, [scratch+1088]                       scanning.py:42
+    movz x12, #0x1480
+    movk x12, #0x730, lsl #16
+    .inst 0x0020110c //   879 extrh y[128] = z[51]                         scanning.py:42
+    sub x15, x13, #256
+    .inst 0x0020106f //   896 sty y2, [scratch+832]                        scanning.py:42
+    add x16, x3, #960
+    movk x16, #0x600, lsl #48
+    .inst 0x00201050 //   895 stx x6, [scratch+960]                        scanning.py:42
+    movz x14, #0x404e
+    movk x14, #0x15, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   897 vecint z[1] += x[336] + y[78]                scanning.py:26
+    movz x13, #0x1140
+    movk x13, #0x740, lsl #16
+    .inst 0x0020110d //   880 extrh x[320] = z[52]                         scanning.py:42
+    movz x12, #0x1440
+    movk x12, #0x760, lsl #16
+    .inst 0x0020110c //   881 extrh y[64] = z[54]                          scanning.py:42
+    movz x15, #0x1480
+    movk x15, #0x770, lsl #16
+    .inst 0x0020110f //   882 extrh y[128] = z[55]                         scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x750, lsl #16
+    .inst 0x00201110 //   883 extrh x[384] = z[53]                         scanning.py:42
+    movk x14, #0x304a
+    .inst 0x0020124e //   901 vecint z[1] += x[332] + y[74]                scanning.py:26
+    sub x13, x14, #64
+    sub x13, x13, #272, lsl #12
+    .inst 0x0020124d //   900 vecint z[0] += x[268] + y[10]                scanning.py:26
+    add x12, x12, #1280, lsl #12
+    .inst 0x0020110c //   884 extrh y[64] = z[59]                          scanning.py:42
+    movz x15, #0x1140
+    movk x15, #0x790, lsl #16
+    .inst 0x0020110f //   885 extrh x[320] = z[57]                         scanning.py:42
+    movz x16, #0x1400
+    movk x16, #0x7a0, lsl #16
+    .inst 0x00201110 //   886 extrh y[0] = z[58]                           scanning.py:42
+    movz x14, #0x1100
+    movk x14, #0x780, lsl #16
+    .inst 0x0020110e //   887 extrh x[256] = z[56]                         scanning.py:42
+    sub x13, x13, #3652
+    sub x13, x13, #16, lsl #12
+    .inst 0x0020124d //   904 vecint z[0] += x[200] + y[454]               scanning.py:26
+    sub x12, x8, #1119, lsl #12
+    .inst 0x0020110c //   888 extrh x[0] = z[60]                           scanning.py:42
+    add x15, x3, #1664
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //   882 ldy y7, [scratch+1664]                       scanning.py:42
+    movz x16, #0x1040
+    movk x16, #0x7d0, lsl #16
+    .inst 0x00201110 //   889 extrh x[64] = z[61]                          scanning.py:42
+    add x14, x3, #704
+    movk x14, #0x100, lsl #48
+    .inst 0x0020106e //   901 sty y1, [scratch+704]                        scanning.py:42
+    add x13, x13, #3648
+    add x13, x13, #271, lsl #12
+    .inst 0x0020124d //   905 vecint z[1] += x[264] + y[6]                 scanning.py:26
+    movz x12, #0x1400
+    movk x12, #0x7e0, lsl #16
+    .inst 0x0020110c //   890 extrh y[0] = z[62]                           scanning.py:42
+    sub x15, x13, #3652
+    sub x15, x15, #208, lsl #12
+    .inst 0x0020124f //   908 vecint z[0] += x[452] + y[450]               scanning.py:26
+    add x16, x2, #0
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //   885 ldy y7, [s]                                  scanning.py:56
+    movz x14, #0x1440
+    movk x14, #0x7f0, lsl #16
+    .inst 0x0020110e //   891 extrh y[64] = z[63]                          scanning.py:42
+    sub x13, x13, #4
+    sub x13, x13, #65, lsl #12
+    .inst 0x0020124d //   909 vecint z[1] += x[4] + y[2]                   scanning.py:26
+    add x12, x6, #256
+    .inst 0x002010ac //   915 stz z0,z1, [out+512*i0+256]                  scanning.py:37
+    add x15, x5, #320
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   886 ldx x7, [a+1536*i0+320]                      scanning.py:58
+    add x16, x5, #448
+    movk x16, #0x0, lsl #48
+    .inst 0x00201010 //   887 ldx x0, [a+1536*i0+448]                      scanning.py:58
+    movz x14, #0x1c0
+    movk x14, #0x810, lsl #16
+    .inst 0x002011ce //   917 mac16 z[1::2] = x[0] (*) y[448]              scanning.py:56
+    movz x13, #0x140
+    movk x13, #0x12, lsl #16
+    .inst 0x002011cd //   921 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+    movz x12, #0x180
+    movk x12, #0x17, lsl #16
+    .inst 0x002011cc //   925 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+    add x15, x3, #576
+    movk x15, #0x100, lsl #48
+    .inst 0x0020104f //   906 stx x1, [scratch+576]                        scanning.py:42
+    add x16, x10, #448
+    .inst 0x00201050 //   902 stx x5, [scratch+448]                        scanning.py:42
+    add x14, x5, #128
+    movk x14, #0x6100, lsl #48
+    .inst 0x0020100e //   889 ldx x1,x5, [a+1536*i0+128]                   scanning.py:58
+    add x13, x5, #256
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //   891 ldx x3, [a+1536*i0+256]                      scanning.py:58
+    movz x12, #0x1c0
+    movk x12, #0x802, lsl #16
+    .inst 0x002011cc //   929 mac16 z[0::2] = x[128] (*) y[448]            scanning.py:56
+    movz x15, #0x140
+    movk x15, #0x7, lsl #16
+    .inst 0x002011cf //   933 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+    movz x16, #0xc0
+    movk x16, #0x13, lsl #16
+    .inst 0x002011d0 //   937 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    movz x14, #0x180
+    movk x14, #0x3, lsl #16
+    .inst 0x002011ce //   941 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
+    sub x13, x16, #224, lsl #12
+    .inst 0x002011cd //   945 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+    add x12, x5, #64
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   892 ldx x4, [a+1536*i0+64]                       scanning.py:58
+    add x15, x2, #384
+    movk x15, #0x4700, lsl #48
+    .inst 0x0020102f //   893 ldy y7,y0, [s+384]                           scanning.py:58
+    movz x16, #0x100
+    movk x16, #0x15, lsl #16
+    .inst 0x002011d0 //   949 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
+    add x14, x2, #320
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //   895 ldy y5, [s+320]                              scanning.py:58
+    movz x13, #0x140
+    movk x13, #0x11, lsl #16
+    .inst 0x002011cd //   953 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    movz x12, #0x1c0
+    movk x12, #0x14, lsl #16
+    .inst 0x002011cc //   957 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+    add x15, x5, #0
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   897 ldx x7, [a+1536*i0]                          scanning.py:56
+    movz x16, #0x17, lsl #16
+    .inst 0x002011d0 //   961 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+    add x14, x2, #640
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   898 ldy y6, [s+640]                              scanning.py:58
+    add x13, x5, #704
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //   899 ldx x5, [a+1536*i0+704]                      scanning.py:58
+    movz x12, #0x100
+    movk x12, #0x1, lsl #16
+    .inst 0x002011cc //   965 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+    movz x15, #0x140
+    movk x15, #0x4, lsl #16
+    .inst 0x002011cf //   969 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+    add x16, x5, #896
+    movk x16, #0x4300, lsl #48
+    .inst 0x00201010 //   902 ldx x3,x4, [a+1536*i0+896]                   scanning.py:58
+    add x14, x5, #768
+    movk x14, #0x4100, lsl #48
+    .inst 0x0020100e //   904 ldx x1,x2, [a+1536*i0+768]                   scanning.py:58
+    movz x13, #0x1c0
+    movk x13, #0x7, lsl #16
+    .inst 0x002011cd //   973 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+    add x12, x2, #576
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //   906 ldy y4, [s+576]                              scanning.py:58
+    add x15, x2, #512
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //   907 ldy y5, [s+512]                              scanning.py:56
+    movz x16, #0x140
+    movk x16, #0x14, lsl #16
+    .inst 0x002011d0 //   977 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+    movz x14, #0x100
+    movk x14, #0x13, lsl #16
+    .inst 0x002011ce //   981 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
+    add x13, x2, #704
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   909 ldy y7, [s+704]                              scanning.py:58
+    movz x12, #0x180
+    movk x12, #0x12, lsl #16
+    .inst 0x002011cc //   985 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+    movz x15, #0x8000, lsl #32
+    .inst 0x0020128f //   989 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
+    sub x16, x16, #272, lsl #12
+    .inst 0x002011d0 //   993 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
+    add x14, x5, #512
+    movk x14, #0x4700, lsl #48
+    .inst 0x0020100e //   918 ldx x7,x0, [a+1536*i0+512]                   scanning.py:56
+    add x13, x5, #640
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //   920 ldx x3, [a+1536*i0+640]                      scanning.py:58
+    movz x12, #0x100
+    movk x12, #0x2, lsl #16
+    .inst 0x002011cc //   997 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+    movz x15, #0x180
+    movk x15, #0x1, lsl #16
+    .inst 0x002011cf //  1001 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+    movz x16, #0x1c0
+    movk x16, #0x11, lsl #16
+    .inst 0x002011d0 //  1005 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+    add x14, x2, #832
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //   930 ldy y5, [s+832]                              scanning.py:58
+    add x13, x2, #1344
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //   931 ldy y3, [s+1344]                             scanning.py:58
+    add x12, x5, #1344
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //   932 ldx x2, [a+1536*i0+1344]                     scanning.py:58
+    add x15, x2, #1216
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //   933 ldy y6, [s+1216]                             scanning.py:58
+    sub x16, x16, #192, lsl #12
+    .inst 0x002011d0 //  1009 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
+    add x14, x5, #1280
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //   934 ldx x1, [a+1536*i0+1280]                     scanning.py:58
+    add x13, x2, #768
+    .inst 0x0020102d //   935 ldy y0, [s+768]                              scanning.py:58
+    movz x12, #0x15, lsl #16
+    .inst 0x002011cc //  1013 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    movz x15, #0x140
+    movk x15, #0x13, lsl #16
+    .inst 0x002011cf //  1017 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
+    movz x16, #0x3, lsl #16
+    .inst 0x002011d0 //  1021 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+    add x14, x5, #1408
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //   946 ldx x3, [a+1536*i0+1408]                     scanning.py:58
+    movz x13, #0x140
+    .inst 0x002011cd //  1025 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+    add x12, x2, #896
+    movk x12, #0x6000, lsl #48
+    .inst 0x0020102c //   950 ldy y0,y4, [s+896]                           scanning.py:58
+    movz x15, #0x7, lsl #16
+    .inst 0x002011cf //  1029 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
+    movz x16, #0x100
+    movk x16, #0x4, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //  1033 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
+    movz x14, #0x10, lsl #16
+    .inst 0x002011ce //  1037 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    movz x13, #0x100
+    movk x13, #0x17, lsl #16
+    .inst 0x002011cd //  1041 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+    add x12, x5, #1472
+    movk x12, #0x0, lsl #48
+    .inst 0x0020100c //   966 ldx x0, [a+1536*i0+1472]                     scanning.py:58
+    add x15, x2, #1024
+    movk x15, #0x4700, lsl #48
+    .inst 0x0020102f //   967 ldy y7,y0, [s+1024]                          scanning.py:56
+    movz x16, #0x1c0
+    movk x16, #0x3, lsl #16
+    .inst 0x002011d0 //  1045 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+    add x14, x5, #1216
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //   970 ldx x5, [a+1536*i0+1216]                     scanning.py:58
+    movz x13, #0x2, lsl #16
+    .inst 0x002011cd //  1049 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+    add x12, x16, #208, lsl #12
+    .inst 0x002011cc //  1053 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+    movz x15, #0x13, lsl #16
+    .inst 0x002011cf //  1057 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+    add x16, x2, #1152
+    movk x16, #0x400, lsl #48
+    .inst 0x00201030 //   982 ldy y4, [s+1152]                             scanning.py:58
+    movz x14, #0x100
+    movk x14, #0x12, lsl #16
+    .inst 0x002011ce //  1061 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+    movz x13, #0x180
+    movk x13, #0x11, lsl #16
+    .inst 0x002011cd //  1065 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    add x12, x2, #1280
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //   990 ldy y5, [s+1280]                             scanning.py:58
+    movz x15, #0x140
+    movk x15, #0x15, lsl #16
+    .inst 0x002011cf //  1069 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+    add x16, x5, #1152
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //   994 ldx x4, [a+1536*i0+1152]                     scanning.py:58
+    add x14, x5, #1024
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   995 ldx x7, [a+1536*i0+1024]                     scanning.py:56
+    movz x13, #0xc0
+    movk x13, #0x14, lsl #16
+    .inst 0x002011cd //  1073 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+    add x12, x2, #1408
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   998 ldy y7, [s+1408]                             scanning.py:58
+    add x15, x5, #1088
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //   999 ldx x2, [a+1536*i0+1088]                     scanning.py:58
+    movz x16, #0x100
+    movk x16, #0x1, lsl #16
+    .inst 0x002011d0 //  1077 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+    add x14, x2, #1472
+    .inst 0x0020102e //  1002 ldy y0, [s+1472]                             scanning.py:58
+    movz x13, #0x1c0
+    movk x13, #0x12, lsl #16
+    .inst 0x002011cd //  1081 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+    movz x12, #0x17, lsl #16
+    .inst 0x002011cc //  1085 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+    movz x15, #0x1040
+    movk x15, #0x450, lsl #16
+    .inst 0x0020110f //  1093 extrh x[64] = z[5]                           scanning.py:42
+    movz x16, #0x180
+    movk x16, #0x5, lsl #16
+    .inst 0x002011d0 //  1089 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
+    add x14, x4, #0
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //  1018 ldx x5, [constants]                          scanning.py:32
+    movz x13, #0x140
+    movk x13, #0x4, lsl #16
+    .inst 0x002011cd //  1094 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+    movz x12, #0xc0
+    movk x12, #0x2, lsl #16
+    .inst 0x002011cc //  1098 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+    movz x15, #0x1c0
+    movk x15, #0x7, lsl #16
+    .inst 0x002011cf //  1102 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+    movz x16, #0x8000, lsl #32
+    .inst 0x00201290 //  1106 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
+    movz x14, #0x10c0
+    movk x14, #0x420, lsl #16
+    .inst 0x0020110e //  1112 extrh x[192] = z[2]                          scanning.py:42
+    movz x13, #0x1100
+    movk x13, #0x430, lsl #16
+    .inst 0x0020110d //  1110 extrh x[256] = z[3]                          scanning.py:42
+    .inst 0x00201024 //  1042 ldy y0, [constants]                          scanning.py:32
+    movz x12, #0x1000
+    movk x12, #0x440, lsl #16
+    .inst 0x0020110c //  1113 extrh x[0] = z[4]                            scanning.py:42
+    add x15, x3, #1792
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //  1046 ldx x7, [scratch+1792]                       scanning.py:42
+    add x16, x3, #1536
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  1047 ldx x2, [scratch+1536]                       scanning.py:42
+    movz x14, #0x1580
+    movk x14, #0x460, lsl #16
+    .inst 0x0020110e //  1114 extrh y[384] = z[6]                          scanning.py:42
+    movz x13, #0xf800
+    movk x13, #0x13, lsl #16
+    movk x13, #0x5, lsl #32
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1129 vecint z[1] += x[254] + 0                    scanning.py:23
+    movz x12, #0x15c0
+    movk x12, #0x470, lsl #16
+    .inst 0x0020110c //  1111 extrh y[448] = z[7]                          scanning.py:42
+    movz x15, #0xf1ba
+    movk x15, #0x10, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1133 vecint z[1] += x[60] + y[442]                scanning.py:26
+    add x16, x10, #1920
+    .inst 0x00201030 //  1062 ldy y5, [scratch+1920]                       scanning.py:42
+    sub x14, x13, #272, lsl #12
+    .inst 0x0020124e //  1130 vecint z[0] += x[190] + 0                    scanning.py:23
+    sub x13, x15, #64
+    sub x13, x13, #144, lsl #12
+    .inst 0x0020124d //  1134 vecint z[0] += x[508] + y[378]               scanning.py:26
+    movz x12, #0x10c0
+    movk x12, #0x480, lsl #16
+    .inst 0x0020110c //  1115 extrh x[192] = z[8]                          scanning.py:42
+    add x15, x10, #2048
+    .inst 0x0020102f //  1074 ldy y5, [scratch+2048]                       scanning.py:42
+    movz x16, #0x1580
+    movk x16, #0x4a0, lsl #16
+    .inst 0x00201110 //  1116 extrh y[384] = z[10]                         scanning.py:42
+    add x14, x6, #0
+    movk x14, #0x200, lsl #48
+    .inst 0x0020108e //  1117 ldz z2, [out+512*i0]                         scanning.py:69
+    add x13, x3, #1984
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //  1082 ldx x2, [scratch+1984]                       scanning.py:42
+    movz x12, #0xe176
+    movk x12, #0x2, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1138 vecint z[0] += x[184] + y[374]               scanning.py:26
+    add x15, x4, #0
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //  1086 ldx x2, [constants]                          scanning.py:32
+    movk x12, #0xf9fa
+    movk x12, #0x24, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020124c //  1128 vecint z[2] -= x[318] + y[506]               scanning.py:69
+    movz x16, #0x1100
+    movk x16, #0x490, lsl #16
+    .inst 0x00201110 //  1118 extrh x[256] = z[9]                          scanning.py:42
+    add x14, x10, #2176
+    .inst 0x0020102e //  1094 ldy y5, [scratch+2176]                       scanning.py:42
+    movz x13, #0x15c0
+    movk x13, #0x4b0, lsl #16
+    .inst 0x0020110d //  1119 extrh y[448] = z[11]                         scanning.py:42
+    add x15, x3, #2112
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //  1095 ldx x7, [scratch+2112]                       scanning.py:42
+    movz x12, #0xe1b6
+    movk x12, #0x13, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1137 vecint z[1] += x[248] + y[438]               scanning.py:26
+    movz x16, #0x1580
+    movk x16, #0x4e0, lsl #16
+    .inst 0x00201110 //  1120 extrh y[384] = z[14]                         scanning.py:42
+    movz x14, #0x1000
+    movk x14, #0x4c0, lsl #16
+    .inst 0x0020110e //  1121 extrh x[0] = z[12]                           scanning.py:42
+    sub x13, x12, #68
+    sub x13, x13, #193, lsl #12
+    .inst 0x0020124d //  1142 vecint z[0] += x[500] + y[370]               scanning.py:26
+    add x15, x10, #2304
+    .inst 0x0020102f //  1111 ldy y5, [scratch+2304]                       scanning.py:42
+    add x12, x3, #2240
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //  1112 ldx x3, [scratch+2240]                       scanning.py:42
+    movk x13, #0xf1f6
+    movk x13, #0x21, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020124d //  1136 vecint z[2] -= x[124] + y[502]               scanning.py:69
+    movz x16, #0x15c0
+    movk x16, #0x4f0, lsl #16
+    .inst 0x00201110 //  1122 extrh y[448] = z[15]                         scanning.py:42
+    movz x14, #0x1040
+    movk x14, #0x4d0, lsl #16
+    .inst 0x0020110e //  1123 extrh x[64] = z[13]                          scanning.py:42
+    movz x15, #0xd1b2
+    movk x15, #0x10, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1141 vecint z[1] += x[52] + y[434]                scanning.py:26
+    add x12, x13, #4092
+    add x12, x12, #46, lsl #12
+    .inst 0x0020124c //  1140 vecint z[2] -= x[312] + y[498]               scanning.py:69
+    movz x13, #0x1580
+    movk x13, #0x520, lsl #16
+    .inst 0x0020110d //  1124 extrh y[384] = z[18]                         scanning.py:42
+    movz x16, #0x1100
+    movk x16, #0x500, lsl #16
+    .inst 0x00201110 //  1125 extrh x[256] = z[16]                         scanning.py:42
+    sub x14, x15, #68
+    sub x14, x14, #209, lsl #12
+    .inst 0x0020124e //  1146 vecint z[0] += x[240] + y[366]               scanning.py:26
+    add x15, x10, #2432
+    .inst 0x0020102f //  1119 ldy y5, [scratch+2432]                       scanning.py:42
+    movz x12, #0x1140
+    movk x12, #0x510, lsl #16
+    .inst 0x0020110c //  1126 extrh x[320] = z[17]                         scanning.py:42
+    add x13, x3, #2368
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //  1120 ldx x7, [scratch+2368]                       scanning.py:42
+    movz x16, #0x1000
+    movk x16, #0x540, lsl #16
+    .inst 0x00201110 //  1127 extrh x[0] = z[20]                           scanning.py:42
+    add x14, x3, #2496
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //  1121 ldx x3, [scratch+2496]                       scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x530, lsl #16
+    .inst 0x0020110f //  1128 extrh y[448] = z[19]                         scanning.py:42
+    movz x12, #0xc1ae
+    movk x12, #0x14, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1145 vecint z[1] += x[304] + y[430]               scanning.py:26
+    movz x13, #0x1140
+    movk x13, #0x590, lsl #16
+    .inst 0x0020110d //  1129 extrh x[320] = z[25]                         scanning.py:42
+    movz x16, #0x1100
+    movk x16, #0x580, lsl #16
+    .inst 0x00201110 //  1130 extrh x[256] = z[24]                         scanning.py:42
+    movk x12, #0xd1ee
+    movk x12, #0x21, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020124c //  1147 vecint z[2] -= x[116] + y[494]               scanning.py:69
+    movz x14, #0x1040
+    movk x14, #0x550, lsl #16
+    .inst 0x0020110e //  1131 extrh x[64] = z[21]                          scanning.py:42
+    add x15, x15, #1024, lsl #12
+    .inst 0x0020110f //  1132 extrh y[448] = z[23]                         scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x560, lsl #16
+    .inst 0x0020110d //  1133 extrh y[384] = z[22]                         scanning.py:42
+    movz x16, #0xb16a
+    movk x16, #0x7, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1150 vecint z[0] += x[492] + y[362]               scanning.py:26
+    add x12, x16, #64
+    add x12, x12, #144, lsl #12
+    .inst 0x0020124c //  1151 vecint z[1] += x[44] + y[426]                scanning.py:26
+    .inst 0x00201004 //  1130 ldx x0, [constants]                          scanning.py:32
+    add x14, x10, #2560
+    .inst 0x0020102e //  1131 ldy y5, [scratch+2560]                       scanning.py:42
+    movz x15, #0x11c0
+    movk x15, #0x510, lsl #16
+    .inst 0x0020110f //  1134 extrh x[448] = z[17]                         scanning.py:42
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //  1135 extrh y[384] = z[26]                         scanning.py:42
+    sub x16, x16, #4
+    sub x16, x16, #65, lsl #12
+    .inst 0x00201250 //  1154 vecint z[0] += x[232] + y[358]               scanning.py:26
+    movk x12, #0xc1ea
+    movk x12, #0x27, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020124c //  1152 vecint z[2] -= x[496] + y[490]               scanning.py:69
+    movz x14, #0x15c0
+    movk x14, #0x5b0, lsl #16
+    .inst 0x0020110e //  1136 extrh y[448] = z[27]                         scanning.py:42
+    add x15, x16, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //  1155 vecint z[1] += x[296] + y[422]               scanning.py:26
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //  1137 extrh y[384] = z[30]                         scanning.py:42
+    add x16, x10, #2688
+    .inst 0x00201030 //  1134 ldy y5, [scratch+2688]                       scanning.py:42
+    sub x12, x12, #4
+    sub x12, x12, #97, lsl #12
+    .inst 0x0020124c //  1156 vecint z[2] -= x[108] + y[486]               scanning.py:69
+    add x14, x3, #2624
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //  1135 ldx x3, [scratch+2624]                       scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x5f0, lsl #16
+    .inst 0x0020110f //  1138 extrh y[448] = z[31]                         scanning.py:42
+    movz x13, #0x1100
+    movk x13, #0x5c0, lsl #16
+    .inst 0x0020110d //  1139 extrh x[256] = z[28]                         scanning.py:42
+    movz x16, #0x9162
+    movk x16, #0x3, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1158 vecint z[0] += x[228] + y[354]               scanning.py:26
+    movz x12, #0x1140
+    movk x12, #0x5d0, lsl #16
+    .inst 0x0020110c //  1140 extrh x[320] = z[29]                         scanning.py:42
+    add x14, x14, #128
+    .inst 0x0020100e //  1137 ldx x3, [scratch+2752]                       scanning.py:42
+    movz x15, #0x1040
+    movk x15, #0x590, lsl #16
+    .inst 0x0020110f //  1141 extrh x[64] = z[25]                          scanning.py:42
+    movk x16, #0xa1e2
+    movk x16, #0x21, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201250 //  1160 vecint z[2] -= x[104] + y[482]               scanning.py:69
+    movz x13, #0x91a2
+    movk x13, #0x14, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1159 vecint z[1] += x[292] + y[418]               scanning.py:26
+    movz x12, #0x15c0
+    movk x12, #0x630, lsl #16
+    .inst 0x0020110c //  1142 extrh y[448] = z[35]                         scanning.py:42
+    movz x14, #0x1580
+    movk x14, #0x620, lsl #16
+    .inst 0x0020110e //  1143 extrh y[384] = z[34]                         scanning.py:42
+    add x15, x15, #1024, lsl #12
+    .inst 0x0020110f //  1144 extrh x[64] = z[29]                          scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x610, lsl #16
+    .inst 0x00201110 //  1145 extrh x[320] = z[33]                         scanning.py:42
+    add x13, x10, #1856
+    .inst 0x0020102d //  1141 ldy y5, [scratch+1856]                       scanning.py:42
+    movz x12, #0x91de
+    movk x12, #0x21, lsl #16
+    movk x12, #0x8000, lsl #32
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1164 vecint z[2] -= x[100] + y[478]               scanning.py:69
+    movz x14, #0x1100
+    movk x14, #0x600, lsl #16
+    .inst 0x0020110e //  1146 extrh x[256] = z[32]                         scanning.py:42
+    movz x15, #0x815e
+    movk x15, #0x3, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1163 vecint z[0] += x[224] + y[350]               scanning.py:26
+    add x16, x10, #1600
+    .inst 0x00201030 //  1143 ldy y5, [scratch+1600]                       scanning.py:42
+    add x13, x15, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //  1165 vecint z[1] += x[288] + y[414]               scanning.py:26
+    add x12, x14, #1024, lsl #12
+    .inst 0x0020110c //  1147 extrh x[256] = z[36]                         scanning.py:42
+    movz x14, #0x1580
+    movk x14, #0x660, lsl #16
+    .inst 0x0020110e //  1148 extrh y[384] = z[38]                         scanning.py:42
+    movz x15, #0x1140
+    movk x15, #0x650, lsl #16
+    .inst 0x0020110f //  1149 extrh x[320] = z[37]                         scanning.py:42
+    movz x16, #0x15c0
+    movk x16, #0x670, lsl #16
+    .inst 0x00201110 //  1150 extrh y[448] = z[39]                         scanning.py:42
+    movk x13, #0x719a
+    .inst 0x0020124d //  1169 vecint z[1] += x[284] + y[410]               scanning.py:26
+    add x12, x3, #1728
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //  1147 ldx x3, [scratch+1728]                       scanning.py:42
+    sub x14, x13, #64
+    sub x14, x14, #272, lsl #12
+    .inst 0x0020124e //  1167 vecint z[0] += x[220] + y[346]               scanning.py:26
+    movz x15, #0x1100
+    movk x15, #0x680, lsl #16
+    .inst 0x0020110f //  1151 extrh x[256] = z[40]                         scanning.py:42
+    movz x16, #0x11c0
+    movk x16, #0x610, lsl #16
+    .inst 0x00201110 //  1152 extrh x[448] = z[33]                         scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x6a0, lsl #16
+    .inst 0x0020110d //  1153 extrh y[384] = z[42]                         scanning.py:42
+    add x12, x10, #1344
+    .inst 0x0020102c //  1149 ldy y5, [scratch+1344]                       scanning.py:42
+    add x14, x3, #1472
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //  1150 ldx x3, [scratch+1472]                       scanning.py:42
+    movz x15, #0x6156
+    movk x15, #0x3, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1171 vecint z[0] += x[216] + y[342]               scanning.py:26
+    add x16, x10, #1088
+    .inst 0x00201030 //  1151 ldy y5, [scratch+1088]                       scanning.py:42
+    movz x13, #0x1040
+    movk x13, #0x690, lsl #16
+    .inst 0x0020110d //  1154 extrh x[64] = z[41]                          scanning.py:42
+    add x12, x13, #256
+    .inst 0x0020110c //  1155 extrh x[320] = z[41]                         scanning.py:42
+    movk x15, #0x81da
+    movk x15, #0x27, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020124f //  1170 vecint z[2] -= x[480] + y[474]               scanning.py:69
+    movz x14, #0x15c0
+    movk x14, #0x6b0, lsl #16
+    .inst 0x0020110e //  1156 extrh y[448] = z[43]                         scanning.py:42
+    movz x16, #0x6196
+    movk x16, #0x14, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1173 vecint z[1] += x[280] + y[406]               scanning.py:26
+    movz x13, #0x11c0
+    movk x13, #0x650, lsl #16
+    .inst 0x0020110d //  1157 extrh x[448] = z[37]                         scanning.py:42
+    movk x15, #0x71d6
+    .inst 0x0020124f //  1174 vecint z[2] -= x[476] + y[470]               scanning.py:69
+    add x12, x14, #1024, lsl #12
+    .inst 0x0020110c //  1158 extrh y[448] = z[47]                         scanning.py:42
+    movz x14, #0x1100
+    movk x14, #0x6c0, lsl #16
+    .inst 0x0020110e //  1159 extrh x[256] = z[44]                         scanning.py:42
+    movz x16, #0x1580
+    movk x16, #0x6e0, lsl #16
+    .inst 0x00201110 //  1160 extrh y[384] = z[46]                         scanning.py:42
+    add x13, x3, #1216
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //  1156 ldx x3, [scratch+1216]                       scanning.py:42
+    movz x15, #0x1140
+    movk x15, #0x6d0, lsl #16
+    .inst 0x0020110f //  1161 extrh x[320] = z[45]                         scanning.py:42
+    movz x12, #0x5192
+    movk x12, #0x14, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1178 vecint z[1] += x[276] + y[402]               scanning.py:26
+    sub x14, x12, #64
+    sub x14, x14, #272, lsl #12
+    .inst 0x0020124e //  1177 vecint z[0] += x[212] + y[338]               scanning.py:26
+    movk x12, #0x61d2
+    movk x12, #0x21, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020124c //  1179 vecint z[2] -= x[88] + y[466]                scanning.py:69
+    movz x16, #0x1100
+    movk x16, #0x700, lsl #16
+    .inst 0x00201110 //  1162 extrh x[256] = z[48]                         scanning.py:42
+    sub x13, x13, #256
+    .inst 0x0020100d //  1159 ldx x3, [scratch+960]                        scanning.py:42
+    add x15, x10, #832
+    .inst 0x0020102f //  1160 ldy y5, [scratch+832]                        scanning.py:42
+    movz x14, #0x1140
+    movk x14, #0x710, lsl #16
+    .inst 0x0020110e //  1163 extrh x[320] = z[49]                         scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x730, lsl #16
+    .inst 0x0020110c //  1164 extrh y[448] = z[51]                         scanning.py:42
+    movz x16, #0x1580
+    movk x16, #0x720, lsl #16
+    .inst 0x00201110 //  1165 extrh y[384] = z[50]                         scanning.py:42
+    movz x13, #0x414e
+    movk x13, #0x3, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1182 vecint z[0] += x[208] + y[334]               scanning.py:26
+    movz x15, #0x14c0
+    movk x15, #0x760, lsl #16
+    .inst 0x0020110f //  1166 extrh y[192] = z[54]                         scanning.py:42
+    movz x14, #0x11c0
+    movk x14, #0x740, lsl #16
+    .inst 0x0020110e //  1167 extrh x[448] = z[52]                         scanning.py:42
+    add x12, x13, #3900
+    add x12, x12, #46, lsl #12
+    .inst 0x0020124c //  1186 vecint z[0] += x[396] + y[138]               scanning.py:26
+    add x16, x4, #0
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //  1163 ldy y5, [constants]                          scanning.py:32
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //  1170 ldx x6, [constants]                          scanning.py:32
+    add x13, x13, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //  1183 vecint z[1] += x[272] + y[398]               scanning.py:26
+    movz x15, #0x1500
+    movk x15, #0x770, lsl #16
+    .inst 0x0020110f //  1168 extrh y[256] = z[55]                         scanning.py:42
+    sub x14, x8, #2911, lsl #12
+    .inst 0x0020110e //  1169 extrh x[0] = z[53]                           scanning.py:42
+    add x12, x12, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020124c //  1187 vecint z[1] += x[460] + y[202]               scanning.py:26
+    movz x16, #0x1100
+    movk x16, #0x780, lsl #16
+    .inst 0x00201110 //  1170 extrh x[256] = z[56]                         scanning.py:42
+    movz x13, #0x1040
+    movk x13, #0x6d0, lsl #16
+    .inst 0x0020110d //  1171 extrh x[64] = z[45]                          scanning.py:42
+    movk x12, #0x51ce
+    movk x12, #0x21, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020124c //  1188 vecint z[2] -= x[84] + y[462]                scanning.py:69
+    add x15, x12, #3900
+    add x15, x15, #62, lsl #12
+    .inst 0x0020124f //  1192 vecint z[2] -= x[336] + y[266]               scanning.py:69
+    movz x14, #0x1500
+    movk x14, #0x7b0, lsl #16
+    .inst 0x0020110e //  1172 extrh y[256] = z[59]                         scanning.py:42
+    add x16, x3, #448
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  1169 ldx x3, [scratch+448]                        scanning.py:42
+    movz x13, #0x14c0
+    movk x13, #0x7a0, lsl #16
+    .inst 0x0020110d //  1173 extrh y[192] = z[58]                         scanning.py:42
+    movz x12, #0x1140
+    movk x12, #0x790, lsl #16
+    .inst 0x0020110c //  1174 extrh x[320] = z[57]                         scanning.py:42
+    movz x15, #0x20c6
+    movk x15, #0x14, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1191 vecint z[1] += x[264] + y[198]               scanning.py:26
+    add x14, x3, #704
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //  1171 ldy y2, [scratch+704]                        scanning.py:42
+    sub x16, x15, #64
+    sub x16, x16, #272, lsl #12
+    .inst 0x00201250 //  1190 vecint z[0] += x[200] + y[134]               scanning.py:26
+    add x13, x13, #1280, lsl #12
+    .inst 0x0020110d //  1175 extrh y[192] = z[63]                         scanning.py:42
+    add x12, x4, #0
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //  1177 ldx x1, [constants]                          scanning.py:32
+    movk x15, #0x3106
+    movk x15, #0x20, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020124f //  1196 vecint z[2] -= x[12] + y[262]                scanning.py:69
+    sub x14, x8, #1119, lsl #12
+    .inst 0x0020110e //  1176 extrh x[0] = z[60]                           scanning.py:42
+    movz x16, #0x1480
+    movk x16, #0x7e0, lsl #16
+    .inst 0x00201110 //  1177 extrh y[128] = z[62]                         scanning.py:42
+    movz x13, #0x1040
+    movk x13, #0x7d0, lsl #16
+    .inst 0x0020110d //  1178 extrh x[64] = z[61]                          scanning.py:42
+    movz x12, #0x1082
+    movk x12, #0x10, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1195 vecint z[1] += x[4] + y[130]                 scanning.py:26
+    add x15, x3, #576
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //  1175 ldx x7, [scratch+576]                        scanning.py:42
+    sub x14, x12, #64
+    sub x14, x14, #144, lsl #12
+    .inst 0x0020124e //  1194 vecint z[0] += x[452] + y[66]                scanning.py:26
+    add x16, x4, #0
+    movk x16, #0x400, lsl #48
+    .inst 0x00201030 //  1184 ldy y4, [constants]                          scanning.py:32
+    movk x12, #0x20c2
+    movk x12, #0x25, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020124c //  1200 vecint z[2] -= x[328] + y[194]               scanning.py:69
     add x13, x6, #192
     movk x13, #0xa00, lsl #48
-    .inst 0x002010ad //  1151 stz z10, [out+512*i0+192]                    saber.py:30
-    movk x15, #0x1000
-    movk x15, #0x20, lsl #16
-    movk x15, #0x8005, lsl #32
-    .inst 0x0020124f //  1170 vecint z[2] -= x[4] + 0                      scanning.py:69
-    add x12, x6, #0
-    movk x12, #0x200, lsl #48
-    .inst 0x002010ac //  1182 stz z2, [out+512*i0]                         scanning.py:69
-    movk x12, #0x400, lsl #48
-    .inst 0x0020108c //  1211 ldz z4, [out+512*i0]                         saber.py:30
-    add x14, x6, #128
-    movk x14, #0x800, lsl #48
-    .inst 0x002010ae //  1152 stz z8, [out+512*i0+128]                     saber.py:30
-    add x13, x6, #448
-    movk x13, #0x1200, lsl #48
-    .inst 0x0020108d //  1201 ldz z18, [out+512*i0+448]                    saber.py:30
+    .inst 0x0020108d //  1179 ldz z10, [out+512*i0+192]                    saber.py:30
+    movz x15, #0x20a0, lsl #16
+    movk x15, #0xc02, lsl #48
+    .inst 0x0020124f //  1185 vecint z[10] = z.u16 >> 3 round              saber.py:30
+    movk x14, #0x1000
+    movk x14, #0x21, lsl #16
+    movk x14, #0x8005, lsl #32
+    .inst 0x0020124e //  1204 vecint z[2] -= x[68] + 0                     scanning.py:69
+    add x16, x6, #0
+    movk x16, #0x200, lsl #48
+    .inst 0x002010b0 //  1211 stz z2, [out+512*i0]                         scanning.py:69
+    movk x16, #0x400, lsl #48
+    .inst 0x00201090 //  1334 ldz z4, [out+512*i0]                         saber.py:30
+    sub x12, x15, #1536, lsl #12
+    .inst 0x0020124c //  1340 vecint z[4] = z.u16 >> 3 round               saber.py:30
+    add x15, x6, #128
+    movk x15, #0x800, lsl #48
+    .inst 0x0020108f //  1180 ldz z8, [out+512*i0+128]                     saber.py:30
+    add x14, x12, #1024, lsl #12
+    .inst 0x0020124e //  1189 vecint z[8] = z.u16 >> 3 round               saber.py:30
+    .inst 0x002010af //  1197 stz z8, [out+512*i0+128]                     saber.py:30
+    add x12, x6, #64
+    movk x12, #0x600, lsl #48
+    .inst 0x0020108c //  1183 ldz z6, [out+512*i0+64]                      saber.py:30
+    sub x14, x14, #512, lsl #12
+    .inst 0x0020124e //  1193 vecint z[6] = z.u16 >> 3 round               saber.py:30
+    add x15, x6, #384
+    .inst 0x002010af //  1201 stz z0,z1, [out+512*i0+384]                  scanning.py:37
+    movk x15, #0x1000, lsl #48
+    .inst 0x0020108f //  1321 ldz z16, [out+512*i0+384]                    saber.py:30
+    add x14, x14, #2560, lsl #12
+    .inst 0x0020124e //  1328 vecint z[16] = z.u16 >> 3 round              saber.py:30
+    .inst 0x002010af //  1334 stz z16, [out+512*i0+384]                    saber.py:30
+    add x14, x6, #448
+    movk x14, #0x1200, lsl #48
+    .inst 0x0020108e //  1322 ldz z18, [out+512*i0+448]                    saber.py:30
     movz x15, #0x2120, lsl #16
     movk x15, #0xc02, lsl #48
-    .inst 0x0020124f //  1206 vecint z[18] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010ad //  1216 stz z18, [out+512*i0+448]                    saber.py:30
-    sub x14, x15, #512, lsl #12
-    .inst 0x0020124e //  1200 vecint z[16] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010b0 //  1211 stz z16, [out+512*i0+384]                    saber.py:30
-    sub x15, x15, #3584, lsl #12
-    .inst 0x0020124f //  1216 vecint z[4] = z.u16 >> 3 round               saber.py:30
-    .inst 0x002010ac //  1225 stz z4, [out+512*i0]                         saber.py:30
-    add x13, x6, #256
-    movk x13, #0xc00, lsl #48
-    .inst 0x002010ad //  1153 stz z12, [out+512*i0+256]                    saber.py:30
+    .inst 0x0020124f //  1329 vecint z[18] = z.u16 >> 3 round              saber.py:30
+    .inst 0x002010ae //  1335 stz z18, [out+512*i0+448]                    saber.py:30
+    add x15, x6, #256
+    movk x15, #0xc00, lsl #48
+    .inst 0x0020108f //  1191 ldz z12, [out+512*i0+256]                    saber.py:30
+    .inst 0x002010ad //  1198 stz z10, [out+512*i0+192]                    saber.py:30
+    movz x14, #0x20c0, lsl #16
+    movk x14, #0xc02, lsl #48
+    .inst 0x0020124e //  1199 vecint z[12] = z.u16 >> 3 round              saber.py:30
+    .inst 0x002010af //  1205 stz z12, [out+512*i0+256]                    saber.py:30
+    add x13, x6, #320
+    movk x13, #0xe00, lsl #48
+    .inst 0x0020108d //  1194 ldz z14, [out+512*i0+320]                    saber.py:30
+    add x14, x14, #512, lsl #12
+    .inst 0x0020124e //  1203 vecint z[14] = z.u16 >> 3 round              saber.py:30
+    .inst 0x002010b0 //  1349 stz z4, [out+512*i0]                         saber.py:30
+    .inst 0x002010ad //  1212 stz z14, [out+512*i0+320]                    saber.py:30
+    .inst 0x002010ac //  1206 stz z6, [out+512*i0+64]                      saber.py:30
     add x5, x5, #1536
     add x6, x6, #512
   subs x11, x11, #1

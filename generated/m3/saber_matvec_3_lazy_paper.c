@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 3639; 3438 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 3603; 3594 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_3_lazy_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,3070 +57,2644 @@ __attribute__((noinline)) static void amx_saber_matvec_3_lazy_paper_m3_body(uint
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 64);
-  MOVK(x5, 0x100, 48);
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x4600, 48);
   ADD(x6, x0, 0);
+  MOVK(x6, 0x4000, 48);
   ADD(x7, x2, 0);
-  MOVZ(x8, 0x811, 16);
+  MOVK(x7, 0x5000, 48);
+  MOVZ(x8, 0x806, 16);
   ADD(x9, x4, 0);
   MOVK(x9, 0x300, 48);
   ADD(x10, x3, 0);
   MOVK(x10, 0x500, 48);
   MOVZ(x11, 0x3, 0);
   do { // for i0 < 3
-    AMX(1, x2); //     0 ldy y0, [s]                                  scanning.py:56
-    AMX(0, x5); //     2 ldx x1, [a+1536*i0+64]                       scanning.py:58
-    ADD(x12, x2, 64);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //     4 ldy y5, [s+64]                               scanning.py:58
-    ADD(x13, x5, -64);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //     6 ldx x2, [a+1536*i0]                          scanning.py:56
-    ADD(x14, x2, 128);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //     8 ldy y1, [s+128]                              scanning.py:58
-    AMX(14, x8); //    28 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-    ADD(x15, x5, 384);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //    10 ldx x7, [a+1536*i0+448]                      scanning.py:58
-    MOVZ(x16, 0x140, 0);
-    MOVK(x16, 0x12, 16);
-    AMX(14, x16); //    32 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-    MOVZ(x12, 0x40, 0);
-    MOVK(x12, 0x17, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //    37 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
+    AMX(1, x7); //     0 ldy y0,y1,y2,y3, [s]                         scanning.py:56
+    AMX(0, x5); //     4 ldx x6,x7, [a+1536*i0]                       scanning.py:56
+    AMX(14, x8); //   152 mac16 z[0::2] = x[384] (*) y[0]              scanning.py:56
+    MOVZ(x12, 0x817, 16);
+    AMX(14, x12); //     9 mac16 z[1::2] = x[448] (*) y[0]              scanning.py:56
+    ADD(x13, x5, 448);
+    MOVK(x13, 0x0, 48);
+    AMX(0, x13); //     6 ldx x0, [a+1536*i0+448]                      scanning.py:58
+    MOVZ(x14, 0x40, 0);
+    MOVK(x14, 0x16, 16);
+    AMX(14, x14); //    15 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+    MOVZ(x15, 0x80, 0);
+    MOVK(x15, 0x10, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //    19 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
+    ADD(x16, x5, 384);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //     7 ldx x3, [a+1536*i0+384]                      scanning.py:58
+    ADD(x12, x15, 64);
+    ADD(x12, x12, 196608);
+    AMX(20, x12); //    23 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
     ADD(x13, x5, 320);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //    12 ldx x3, [a+1536*i0+384]                      scanning.py:58
-    ADD(x14, x2, 192);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //    14 ldy y7, [s+192]                              scanning.py:58
-    ADD(x15, x12, -3712);
-    ADD(x15, x15, -258048);
-    AMX(20, x15); //    41 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x16, x5, 256);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //    16 ldx x6, [a+1536*i0+320]                      scanning.py:58
-    ADD(x12, x2, 256);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //    18 ldy y3, [s+256]                              scanning.py:58
-    ADD(x13, x15, 3840);
-    ADD(x13, x13, 192512);
-    AMX(20, x13); //    45 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
-    ADD(x14, x2, 320);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //    20 ldy y6, [s+320]                              scanning.py:58
-    ADD(x15, x5, 192);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //    22 ldx x4, [a+1536*i0+256]                      scanning.py:58
-    ADD(x16, x5, 128);
-    MOVK(x16, 0x0, 48);
-    AMX(0, x16); //    24 ldx x0, [a+1536*i0+192]                      scanning.py:58
-    ADD(x12, x2, 384);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //    26 ldy y4, [s+384]                              scanning.py:58
-    ADD(x13, x13, -3904);
-    ADD(x13, x13, -126976);
-    AMX(20, x13); //    50 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-    MOVZ(x14, 0x802, 16);
-    AMX(14, x14); //    80 mac16 z[0::2] = x[128] (*) y[0]              scanning.py:56
-    ADD(x15, x13, -64);
-    ADD(x15, x15, -851968);
-    AMX(20, x15); //    84 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-    ADD(x16, x13, -320);
-    ADD(x16, x16, -1114112);
-    AMX(20, x16); //    88 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-    ADD(x12, x5, 448);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //    28 ldx x3, [a+1536*i0+512]                      scanning.py:56
-    ADD(x13, x2, 448);
-    AMX(1, x13); //    30 ldy y0, [s+448]                              scanning.py:58
-    ADD(x14, x5, 64);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //    32 ldx x2, [a+1536*i0+128]                      scanning.py:58
-    ADD(x15, x15, -3968);
-    ADD(x15, x15, -61440);
-    AMX(20, x15); //    92 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-    ADD(x16, x2, 512);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //    34 ldy y7, [s+512]                              scanning.py:56
-    ADD(x12, x2, 640);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //    36 ldy y1, [s+640]                              scanning.py:58
-    ADD(x13, x15, -256);
-    ADD(x13, x13, -131072);
-    AMX(20, x13); //    96 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-    ADD(x14, x5, 832);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //    38 ldx x4, [a+1536*i0+896]                      scanning.py:58
-    ADD(x15, x5, 512);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //    40 ldx x5, [a+1536*i0+576]                      scanning.py:58
-    ADD(x16, x2, 704);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //    42 ldy y3, [s+704]                              scanning.py:58
-    ADD(x12, x13, 64);
-    ADD(x12, x12, 786432);
-    AMX(20, x12); //    56 matint z[1::2] -= x[0] (*) y[256]            scanning.py:60
-    ADD(x13, x2, 576);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //    44 ldy y5, [s+576]                              scanning.py:58
-    ADD(x14, x5, 896);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //    46 ldx x6, [a+1536*i0+960]                      scanning.py:58
-    MOVZ(x15, 0x12, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //    61 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-    MOVZ(x16, 0x1c0, 0);
-    MOVK(x16, 0x15, 16);
-    AMX(14, x16); //    66 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-    MOVZ(x12, 0x140, 0);
-    MOVK(x12, 0x13, 16);
-    AMX(14, x12); //    71 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-    ADD(x13, x15, 64);
-    ADD(x13, x13, 262144);
-    AMX(20, x13); //    75 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-    ADD(x14, x15, 192);
-    ADD(x14, x14, 131072);
-    AMX(20, x14); //   100 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
-    ADD(x15, x2, 768);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //    48 ldy y2, [s+768]                              scanning.py:58
-    ADD(x16, x5, 576);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //    50 ldx x7, [a+1536*i0+640]                      scanning.py:58
-    MOVZ(x12, 0x180, 0);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   104 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-    ADD(x13, x12, 3968);
-    ADD(x13, x13, 126976);
-    AMX(20, x13); //   108 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
-    ADD(x14, x2, 896);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //    52 ldy y4, [s+896]                              scanning.py:58
-    MOVZ(x15, 0x1, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   112 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    ADD(x16, x5, 768);
-    AMX(0, x16); //    54 ldx x1, [a+1536*i0+832]                      scanning.py:58
-    ADD(x12, x2, 832);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //    56 ldy y6, [s+832]                              scanning.py:58
-    ADD(x13, x5, 640);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //    58 ldx x2, [a+1536*i0+704]                      scanning.py:58
-    ADD(x14, x5, 704);
-    MOVK(x14, 0x0, 48);
-    AMX(0, x14); //    60 ldx x0, [a+1536*i0+768]                      scanning.py:58
-    ADD(x15, x15, 128);
-    ADD(x15, x15, 1048576);
-    AMX(20, x15); //   116 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-    ADD(x16, x2, 960);
-    AMX(1, x16); //    62 ldy y0, [s+960]                              scanning.py:58
-    ADD(x12, x15, -3840);
-    ADD(x12, x12, -61440);
-    AMX(20, x12); //   120 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-    ADD(x13, x15, 128);
-    ADD(x13, x13, 65536);
-    AMX(20, x13); //   124 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-    MOVZ(x14, 0x17, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   128 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0x3, 16);
-    AMX(14, x15); //   132 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    ADD(x16, x14, -3776);
-    ADD(x16, x16, -1110016);
-    AMX(20, x16); //   136 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    ADD(x12, x5, 1408);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //    64 ldx x6, [a+1536*i0+1472]                     scanning.py:58
-    ADD(x13, x14, -4032);
-    ADD(x13, x13, -1241088);
-    AMX(20, x13); //   140 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-    ADD(x14, x14, -3904);
-    ADD(x14, x14, -1437696);
-    AMX(20, x14); //   144 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-    MOVZ(x15, 0x80, 0);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   148 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-    ADD(x16, x15, 256);
-    ADD(x16, x16, 131072);
-    AMX(20, x16); //   152 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-    ADD(x12, x2, 1024);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //    66 ldy y6, [s+1024]                             scanning.py:56
-    ADD(x13, x15, 128);
-    ADD(x13, x13, 458752);
-    AMX(20, x13); //   156 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-    ADD(x14, x2, 1088);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //    68 ldy y4, [s+1088]                             scanning.py:58
-    MOVZ(x15, 0x5, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   160 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    ADD(x16, x5, 960);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //    70 ldx x5, [a+1536*i0+1024]                     scanning.py:56
-    MOVZ(x12, 0x180, 0);
-    MOVK(x12, 0x5, 16);
-    AMX(14, x12); //   164 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-    ADD(x13, x13, -65536);
-    AMX(20, x13); //   168 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-    ADD(x14, x2, 1216);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //    72 ldy y7, [s+1216]                             scanning.py:58
-    ADD(x15, x5, 1024);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //    74 ldx x4, [a+1536*i0+1088]                     scanning.py:58
-    ADD(x16, x2, 1280);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //    76 ldy y2, [s+1280]                             scanning.py:58
-    ADD(x12, x5, 1344);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //    78 ldx x2, [a+1536*i0+1408]                     scanning.py:58
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //    80 ldy y3, [s+1280]                             scanning.py:58
-    ADD(x13, x2, 1152);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //    82 ldy y5, [s+1152]                             scanning.py:58
-    ADD(x14, x5, 1216);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //    84 ldx x7, [a+1536*i0+1280]                     scanning.py:58
-    ADD(x15, x5, 1280);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //    86 ldx x3, [a+1536*i0+1344]                     scanning.py:58
-    MOVZ(x12, 0x140, 0);
-    MOVK(x12, 0x2, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   172 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-    ADD(x16, x12, 128);
-    ADD(x16, x16, 65536);
-    AMX(20, x16); //   176 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x13, x5, 1152);
-    MOVK(x13, 0x0, 48);
-    AMX(0, x13); //    88 ldx x0, [a+1536*i0+1216]                     scanning.py:58
-    ADD(x14, x2, 1344);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //    90 ldy y1, [s+1344]                             scanning.py:58
-    ADD(x15, x2, 1408);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //    92 ldy y5, [s+1408]                             scanning.py:58
-    ADD(x12, x5, 1088);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //    94 ldx x3, [a+1536*i0+1152]                     scanning.py:58
-    ADD(x16, x16, 3840);
-    ADD(x16, x16, 258048);
-    AMX(20, x16); //   180 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
-    MOVZ(x14, 0x40, 0);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   184 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-    ADD(x15, x14, 256);
-    ADD(x15, x15, 196608);
-    AMX(20, x15); //   188 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-    ADD(x12, x2, 1472);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //    96 ldy y1, [s+1472]                             scanning.py:58
-    ADD(x16, x14, 262144);
-    AMX(20, x16); //   192 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-    ADD(x14, x2, 1152);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //    98 ldy y7, [s+1152]                             scanning.py:58
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x14, 16);
-    AMX(14, x15); //   196 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-    MOVZ(x12, 0x100, 0);
-    MOVK(x12, 0x15, 16);
-    AMX(14, x12); //   200 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-    ADD(x16, x16, 384);
-    ADD(x16, x16, 1179648);
-    AMX(20, x16); //   204 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-    ADD(x14, x5, 1216);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //   100 ldx x5, [a+1536*i0+1280]                     scanning.py:58
-    AMX(0, x9); //   102 ldx x3, [constants]                          scanning.py:32
-    ADD(x15, x2, 1216);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //   104 ldy y4, [s+1216]                             scanning.py:58
-    ADD(x12, x5, 1344);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   106 ldx x6, [a+1536*i0+1408]                     scanning.py:58
-    ADD(x16, x5, 1280);
-    AMX(0, x16); //   108 ldx x1, [a+1536*i0+1344]                     scanning.py:58
-    MOVZ(x14, 0x100, 0);
-    MOVK(x14, 0x16, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   208 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
-    ADD(x15, x14, -128);
-    ADD(x15, x15, -327680);
-    AMX(20, x15); //   212 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-    ADD(x12, x4, 0);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //   110 ldy y2, [constants]                          scanning.py:32
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x420, 16);
-    AMX(8, x16); //   216 extrh x[256] = z[2]                          scanning.py:32
-    ADD(x14, x5, 1088);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   112 ldx x2, [a+1536*i0+1152]                     scanning.py:58
-    AMX(0, x13); //   114 ldx x0, [a+1536*i0+1216]                     scanning.py:58
-    MOVZ(x15, 0xf800, 0);
-    MOVK(x15, 0x3, 16);
-    MOVK(x15, 0x5, 32);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   230 vecint z[0] += x[254] + 0                    scanning.py:23
-    AMX(1, x4); //   116 ldy y0, [constants]                          scanning.py:32
-    ADD(x16, x4, 0);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   118 ldx x7, [constants]                          scanning.py:32
-    ADD(x14, x2, 1344);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //   120 ldy y7, [s+1344]                             scanning.py:58
-    MOVZ(x13, 0x1c0, 0);
-    MOVK(x13, 0x15, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   217 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x460, 16);
-    AMX(8, x15); //   221 extrh y[384] = z[6]                          scanning.py:32
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //   122 ldy y5, [constants]                          scanning.py:32
-    ADD(x14, x5, 128);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //   124 ldx x6, [a+1536*i0+192]                      scanning.py:58
-    ADD(x13, x2, 1408);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //   126 ldy y3, [s+1408]                             scanning.py:58
-    MOVZ(x15, 0xc0, 0);
-    MOVK(x15, 0x10, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   222 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
-    ADD(x16, x15, 3968);
-    ADD(x16, x16, 126976);
-    AMX(20, x16); //   226 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x490, 16);
-    AMX(8, x14); //   235 extrh x[64] = z[9]                           scanning.py:32
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x430, 16);
-    AMX(8, x13); //   236 extrh x[320] = z[3]                          scanning.py:32
-    MOVZ(x15, 0xf800, 0);
-    MOVK(x15, 0x14, 16);
-    MOVK(x15, 0x5, 32);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   250 vecint z[1] += x[318] + 0                    scanning.py:23
-    AMX(2, x10); //   250 stx x5, [scratch]                            scanning.py:32
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x470, 16);
-    AMX(8, x16); //   237 extrh y[448] = z[7]                          scanning.py:32
-    ADD(x14, x3, 256);
-    MOVK(x14, 0x700, 48);
-    AMX(3, x14); //   251 sty y7, [scratch+256]                        scanning.py:32
-    AMX(0, x12); //   128 ldx x2, [constants]                          scanning.py:32
-    ADD(x13, x13, 2097152);
-    AMX(8, x13); //   238 extrh x[320] = z[5]                          scanning.py:32
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x440, 16);
-    AMX(8, x15); //   230 extrh x[256] = z[4]                          scanning.py:32
-    MOVZ(x16, 0x1500, 0);
-    MOVK(x16, 0x4b0, 16);
-    AMX(8, x16); //   239 extrh y[256] = z[11]                         scanning.py:32
-    MOVZ(x14, 0xf1ba, 0);
-    MOVK(x14, 0x14, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   254 vecint z[1] += x[316] + y[442]               scanning.py:26
-    ADD(x12, x14, -64);
-    ADD(x12, x12, -1114112);
-    AMX(18, x12); //   244 vecint z[0] += x[252] + y[378]               scanning.py:26
-    ADD(x13, x15, 8388608);
-    AMX(8, x13); //   231 extrh x[256] = z[12]                         scanning.py:32
-    MOVZ(x15, 0x14c0, 0);
-    MOVK(x15, 0x4a0, 16);
-    AMX(8, x15); //   232 extrh y[192] = z[10]                         scanning.py:32
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x4f0, 16);
-    AMX(8, x16); //   240 extrh y[448] = z[15]                         scanning.py:32
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x480, 16);
-    AMX(8, x14); //   233 extrh x[0] = z[8]                            scanning.py:32
-    ADD(x12, x12, 3900);
-    ADD(x12, x12, 253952);
-    AMX(18, x12); //   248 vecint z[0] += x[504] + y[182]               scanning.py:26
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x530, 16);
-    AMX(8, x13); //   241 extrh y[128] = z[19]                         scanning.py:32
-    ADD(x15, x12, 64);
-    ADD(x15, x15, 589824);
-    AMX(18, x15); //   258 vecint z[1] += x[56] + y[246]                scanning.py:26
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x4e0, 16);
-    AMX(8, x16); //   234 extrh y[384] = z[14]                         scanning.py:32
-    ADD(x14, x14, 8388608);
-    AMX(8, x14); //   242 extrh x[0] = z[16]                           scanning.py:32
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x520, 16);
-    AMX(8, x12); //   243 extrh y[64] = z[18]                          scanning.py:32
-    ADD(x13, x3, 384);
-    MOVK(x13, 0x100, 48);
-    AMX(2, x13); //   249 stx x1, [scratch+384]                        scanning.py:32
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x510, 16);
-    AMX(8, x15); //   244 extrh x[64] = z[17]                          scanning.py:32
-    MOVZ(x16, 0xd172, 0);
-    MOVK(x16, 0x3, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   252 vecint z[0] += x[244] + y[370]               scanning.py:26
-    ADD(x14, x10, 128);
-    AMX(2, x14); //   252 stx x5, [scratch+128]                        scanning.py:32
-    ADD(x12, x3, 768);
-    MOVK(x12, 0x200, 48);
-    AMX(3, x12); //   255 sty y2, [scratch+768]                        scanning.py:32
-    ADD(x13, x2, 128);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //   205 ldy y3, [s+128]                              scanning.py:58
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x540, 16);
-    AMX(8, x15); //   245 extrh x[192] = z[20]                         scanning.py:32
-    ADD(x16, x3, 512);
-    MOVK(x16, 0x700, 48);
-    AMX(3, x16); //   254 sty y7, [scratch+512]                        scanning.py:32
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x4d0, 16);
-    AMX(8, x14); //   246 extrh x[320] = z[13]                         scanning.py:32
-    MOVZ(x12, 0xd1b2, 0);
-    MOVK(x12, 0x14, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   262 vecint z[1] += x[308] + y[434]               scanning.py:26
-    ADD(x13, x3, 640);
-    MOVK(x13, 0x100, 48);
-    AMX(2, x13); //   258 stx x1, [scratch+640]                        scanning.py:32
-    ADD(x15, x12, -388);
-    ADD(x15, x15, -856064);
-    AMX(18, x15); //   257 vecint z[0] += x[496] + y[46]                scanning.py:26
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x560, 16);
-    AMX(8, x16); //   247 extrh y[384] = z[22]                         scanning.py:32
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x550, 16);
-    AMX(8, x14); //   248 extrh x[256] = z[21]                         scanning.py:32
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x570, 16);
-    AMX(8, x12); //   249 extrh y[448] = z[23]                         scanning.py:32
-    ADD(x13, x15, 64);
-    ADD(x13, x13, 589824);
-    AMX(18, x13); //   266 vecint z[1] += x[48] + y[110]                scanning.py:26
-    ADD(x15, x15, 380);
-    ADD(x15, x15, 782336);
-    AMX(18, x15); //   270 vecint z[1] += x[236] + y[426]               scanning.py:26
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x5a0, 16);
-    AMX(8, x16); //   250 extrh y[64] = z[26]                          scanning.py:32
-    ADD(x14, x3, 1024);
-    MOVK(x14, 0x700, 48);
-    AMX(3, x14); //   263 sty y7, [scratch+1024]                       scanning.py:32
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x580, 16);
-    AMX(8, x12); //   251 extrh x[0] = z[24]                           scanning.py:32
-    ADD(x13, x13, -3844);
-    ADD(x13, x13, -917504);
-    AMX(18, x13); //   261 vecint z[0] += x[172] + y[362]               scanning.py:26
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x5f0, 16);
-    AMX(8, x15); //   252 extrh y[448] = z[31]                         scanning.py:32
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x5c0, 16);
-    AMX(8, x16); //   253 extrh x[192] = z[28]                         scanning.py:32
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x5e0, 16);
-    AMX(8, x14); //   254 extrh y[384] = z[30]                         scanning.py:32
-    ADD(x12, x3, 896);
-    MOVK(x12, 0x400, 48);
-    AMX(2, x12); //   262 stx x4, [scratch+896]                        scanning.py:32
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x5d0, 16);
-    AMX(8, x13); //   255 extrh x[256] = z[29]                         scanning.py:32
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x590, 16);
-    AMX(8, x15); //   256 extrh x[64] = z[25]                          scanning.py:32
-    MOVZ(x16, 0xa026, 0);
-    MOVK(x16, 0x7, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   265 vecint z[0] += x[488] + y[38]                scanning.py:26
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x5b0, 16);
-    AMX(8, x14); //   257 extrh y[128] = z[27]                         scanning.py:32
-    ADD(x12, x3, 1280);
-    MOVK(x12, 0x200, 48);
-    AMX(3, x12); //   271 sty y2, [scratch+1280]                       scanning.py:32
-    ADD(x13, x16, 64);
-    ADD(x13, x13, 589824);
-    AMX(18, x13); //   274 vecint z[1] += x[40] + y[102]                scanning.py:26
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x620, 16);
-    AMX(8, x15); //   258 extrh y[64] = z[34]                          scanning.py:32
-    ADD(x16, x3, 1152);
-    MOVK(x16, 0x100, 48);
-    AMX(2, x16); //   270 stx x1, [scratch+1152]                       scanning.py:32
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x600, 16);
-    AMX(8, x14); //   259 extrh x[0] = z[32]                           scanning.py:32
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x630, 16);
-    AMX(8, x12); //   260 extrh y[128] = z[35]                         scanning.py:32
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x610, 16);
-    AMX(8, x13); //   261 extrh x[64] = z[33]                          scanning.py:32
-    MOVZ(x15, 0x91a2, 0);
-    MOVK(x15, 0x13, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   278 vecint z[1] += x[228] + y[418]               scanning.py:26
-    ADD(x16, x15, -324);
-    ADD(x16, x16, -200704);
-    AMX(18, x16); //   282 vecint z[1] += x[32] + y[94]                 scanning.py:26
-    ADD(x14, x15, -64);
-    ADD(x14, x14, -1114112);
-    AMX(18, x14); //   269 vecint z[0] += x[164] + y[354]               scanning.py:26
-    ADD(x12, x3, 1408);
-    MOVK(x12, 0x400, 48);
-    AMX(2, x12); //   269 stx x4, [scratch+1408]                       scanning.py:32
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x660, 16);
-    AMX(8, x13); //   262 extrh y[384] = z[38]                         scanning.py:32
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x640, 16);
-    AMX(8, x15); //   263 extrh x[192] = z[36]                         scanning.py:32
-    ADD(x16, x14, 3772);
-    ADD(x16, x16, 319488);
-    AMX(18, x16); //   273 vecint z[0] += x[480] + y[30]                scanning.py:26
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x650, 16);
-    AMX(8, x14); //   264 extrh x[256] = z[37]                         scanning.py:32
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x680, 16);
-    AMX(8, x12); //   265 extrh x[0] = z[40]                           scanning.py:32
-    ADD(x13, x3, 1664);
-    MOVK(x13, 0x100, 48);
-    AMX(2, x13); //   275 stx x1, [scratch+1664]                       scanning.py:32
-    ADD(x15, x3, 1536);
-    MOVK(x15, 0x700, 48);
-    AMX(3, x15); //   266 sty y7, [scratch+1536]                       scanning.py:32
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x690, 16);
-    AMX(8, x16); //   266 extrh x[64] = z[41]                          scanning.py:32
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x6a0, 16);
-    AMX(8, x14); //   267 extrh y[64] = z[42]                          scanning.py:32
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x670, 16);
-    AMX(8, x12); //   268 extrh y[448] = z[39]                         scanning.py:32
-    ADD(x13, x3, 1920);
     MOVK(x13, 0x400, 48);
-    AMX(2, x13); //   279 stx x4, [scratch+1920]                       scanning.py:32
-    MOVZ(x15, 0x715a, 0);
-    MOVK(x15, 0x2, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   277 vecint z[0] += x[156] + y[346]               scanning.py:26
-    ADD(x16, x15, 64);
-    ADD(x16, x16, 1114112);
-    AMX(18, x16); //   286 vecint z[1] += x[220] + y[410]               scanning.py:26
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x6e0, 16);
-    AMX(8, x14); //   269 extrh y[384] = z[46]                         scanning.py:32
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x6c0, 16);
-    AMX(8, x12); //   270 extrh x[192] = z[44]                         scanning.py:32
-    ADD(x13, x15, 3772);
-    ADD(x13, x13, 319488);
-    AMX(18, x13); //   281 vecint z[0] += x[472] + y[22]                scanning.py:26
-    ADD(x15, x3, 1792);
-    MOVK(x15, 0x200, 48);
-    AMX(3, x15); //   276 sty y2, [scratch+1792]                       scanning.py:32
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x6b0, 16);
-    AMX(8, x16); //   271 extrh y[128] = z[43]                         scanning.py:32
-    ADD(x14, x13, 64);
-    ADD(x14, x14, 589824);
-    AMX(18, x14); //   290 vecint z[1] += x[24] + y[86]                 scanning.py:26
-    ADD(x12, x15, 320);
-    AMX(3, x12); //   286 sty y2, [scratch+2112]                       scanning.py:32
-    ADD(x13, x13, -3780);
-    ADD(x13, x13, -327680);
-    AMX(18, x13); //   285 vecint z[0] += x[148] + y[338]               scanning.py:26
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x720, 16);
-    AMX(8, x15); //   272 extrh y[64] = z[50]                          scanning.py:32
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x700, 16);
-    AMX(8, x16); //   273 extrh x[0] = z[48]                           scanning.py:32
-    ADD(x14, x13, 3772);
-    ADD(x14, x14, 319488);
-    AMX(18, x14); //   289 vecint z[0] += x[464] + y[14]                scanning.py:26
-    ADD(x12, x3, 1984);
-    MOVK(x12, 0x700, 48);
-    AMX(3, x12); //   283 sty y7, [scratch+1984]                       scanning.py:32
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x6f0, 16);
-    AMX(8, x13); //   274 extrh y[448] = z[47]                         scanning.py:32
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x6d0, 16);
-    AMX(8, x15); //   275 extrh x[256] = z[45]                         scanning.py:32
-    ADD(x16, x12, 256);
-    AMX(3, x16); //   289 sty y7, [scratch+2240]                       scanning.py:32
-    ADD(x14, x14, 388);
-    ADD(x14, x14, 790528);
-    AMX(18, x14); //   294 vecint z[1] += x[212] + y[402]               scanning.py:26
-    ADD(x12, x3, 2176);
-    MOVK(x12, 0x400, 48);
-    AMX(2, x12); //   290 stx x4, [scratch+2176]                       scanning.py:32
-    ADD(x13, x3, 2048);
-    MOVK(x13, 0x100, 48);
-    AMX(2, x13); //   280 stx x1, [scratch+2048]                       scanning.py:32
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x760, 16);
-    AMX(8, x15); //   276 extrh y[384] = z[54]                         scanning.py:32
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x740, 16);
-    AMX(8, x16); //   277 extrh x[192] = z[52]                         scanning.py:32
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x710, 16);
-    AMX(8, x14); //   278 extrh x[64] = z[49]                          scanning.py:32
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x770, 16);
-    AMX(8, x12); //   279 extrh y[448] = z[55]                         scanning.py:32
-    MOVZ(x13, 0x314a, 0);
-    MOVK(x13, 0x2, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   293 vecint z[0] += x[140] + y[330]               scanning.py:26
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x730, 16);
-    AMX(8, x15); //   280 extrh y[128] = z[51]                         scanning.py:32
-    ADD(x16, x13, 3844);
-    ADD(x16, x16, 917504);
-    AMX(18, x16); //   298 vecint z[1] += x[16] + y[78]                 scanning.py:26
-    ADD(x14, x8, -9498624);
-    AMX(8, x14); //   281 extrh x[0] = z[56]                           scanning.py:32
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x7a0, 16);
-    AMX(8, x12); //   282 extrh y[64] = z[58]                          scanning.py:32
-    ADD(x13, x13, 3772);
-    ADD(x13, x13, 319488);
-    AMX(18, x13); //   297 vecint z[0] += x[456] + y[6]                 scanning.py:26
-    AMX(1, x2); //   273 ldy y0, [s]                                  scanning.py:56
-    ADD(x15, x3, 2304);
-    MOVK(x15, 0x100, 48);
-    AMX(2, x15); //   293 stx x1, [scratch+2304]                       scanning.py:32
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x750, 16);
-    AMX(8, x16); //   283 extrh x[256] = z[53]                         scanning.py:32
-    ADD(x14, x3, 2496);
-    MOVK(x14, 0x700, 48);
-    AMX(3, x14); //   294 sty y7, [scratch+2496]                       scanning.py:32
-    ADD(x12, x3, 2368);
-    MOVK(x12, 0x200, 48);
-    AMX(3, x12); //   295 sty y2, [scratch+2368]                       scanning.py:32
-    ADD(x13, x5, 64);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   277 ldx x7, [a+1536*i0+128]                      scanning.py:58
-    MOVZ(x15, 0x318a, 0);
-    MOVK(x15, 0x13, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   302 vecint z[1] += x[204] + y[394]               scanning.py:26
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x7e0, 16);
-    AMX(8, x16); //   284 extrh y[384] = z[62]                         scanning.py:32
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x7c0, 16);
-    AMX(8, x14); //   285 extrh x[192] = z[60]                         scanning.py:32
-    ADD(x12, x15, -72);
-    ADD(x12, x12, -1122304);
-    AMX(18, x12); //   301 vecint z[0] += x[132] + y[322]               scanning.py:26
-    AMX(5, x6); //   310 stz z0, [out+512*i0]                         scanning.py:33
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x7b0, 16);
-    AMX(8, x13); //   286 extrh y[128] = z[59]                         scanning.py:32
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x790, 16);
-    AMX(8, x15); //   287 extrh x[64] = z[57]                          scanning.py:32
-    ADD(x16, x2, 64);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //   281 ldy y5, [s+64]                               scanning.py:58
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x7f0, 16);
-    AMX(8, x14); //   288 extrh y[448] = z[63]                         scanning.py:32
-    ADD(x12, x5, 0);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //   284 ldx x2, [a+1536*i0+64]                       scanning.py:58
-    MOVZ(x13, 0x2046, 0);
-    MOVK(x13, 0x10, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   306 vecint z[1] += x[8] + y[70]                  scanning.py:26
-    ADD(x15, x5, -64);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //   287 ldx x0, [a+1536*i0]                          scanning.py:56
-    ADD(x16, x2, 192);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   291 ldy y1, [s+192]                              scanning.py:58
-    ADD(x14, x3, 2432);
-    MOVK(x14, 0x400, 48);
-    AMX(2, x14); //   298 stx x4, [scratch+2432]                       scanning.py:32
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x7d0, 16);
-    AMX(8, x12); //   289 extrh x[256] = z[61]                         scanning.py:32
-    ADD(x13, x13, 316);
-    ADD(x13, x13, 192512);
-    AMX(18, x13); //   310 vecint z[1] += x[196] + y[386]               scanning.py:26
-    ADD(x15, x6, 64);
-    MOVK(x15, 0x100, 48);
-    AMX(5, x15); //   319 stz z1, [out+512*i0+64]                      scanning.py:33
-    MOVZ(x16, 0x816, 16);
-    AMX(14, x16); //   320 mac16 z[1::2] = x[384] (*) y[0]              scanning.py:56
-    ADD(x14, x2, 256);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   296 ldy y6, [s+256]                              scanning.py:58
-    MOVZ(x12, 0x140, 0);
-    MOVK(x12, 0x17, 16);
-    AMX(14, x12); //   324 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-    ADD(x13, x5, 384);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //   299 ldx x3, [a+1536*i0+448]                      scanning.py:58
-    ADD(x15, x3, 1856);
-    MOVK(x15, 0x100, 48);
-    AMX(2, x15); //   301 stx x1, [scratch+1856]                       scanning.py:32
-    ADD(x16, x5, 192);
-    AMX(0, x16); //   302 ldx x1, [a+1536*i0+256]                      scanning.py:58
-    MOVZ(x14, 0xc0, 0);
-    MOVK(x14, 0x12, 16);
-    AMX(14, x14); //   328 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    MOVZ(x12, 0x40, 0);
-    MOVK(x12, 0x10, 16);
-    AMX(14, x12); //   332 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-    MOVZ(x13, 0x807, 16);
-    AMX(14, x13); //   311 mac16 z[0::2] = x[448] (*) y[0]              scanning.py:56
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x2, 16);
-    AMX(14, x15); //   315 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-    MOVZ(x16, 0xc0, 0);
-    AMX(14, x16); //   336 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-    ADD(x14, x5, 320);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   304 ldx x7, [a+1536*i0+384]                      scanning.py:58
-    MOVK(x12, 0x3, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   340 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-    ADD(x13, x2, 320);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   306 ldy y5, [s+320]                              scanning.py:58
-    ADD(x15, x12, 320);
-    ADD(x15, x15, 262144);
-    AMX(20, x15); //   344 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x16, x2, 384);
-    AMX(1, x16); //   308 ldy y0, [s+384]                              scanning.py:58
-    ADD(x14, x15, 786432);
-    AMX(20, x14); //   348 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-    ADD(x12, x12, 256);
-    ADD(x12, x12, 1310720);
-    AMX(20, x12); //   352 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-    ADD(x13, x5, 256);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //   310 ldx x2, [a+1536*i0+320]                      scanning.py:58
-    MOVZ(x15, 0x12, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   356 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-    ADD(x16, x12, -1376256);
-    AMX(20, x16); //   360 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-    ADD(x14, x13, 320);
-    AMX(0, x14); //   312 ldx x2, [a+1536*i0+640]                      scanning.py:58
-    ADD(x12, x15, -1114112);
-    AMX(20, x12); //   364 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    ADD(x13, x3, 1728);
-    MOVK(x13, 0x400, 48);
-    AMX(2, x13); //   314 stx x4, [scratch+1728]                       scanning.py:32
-    ADD(x15, x2, 448);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //   315 ldy y1, [s+448]                              scanning.py:58
-    ADD(x16, x12, 64);
-    ADD(x16, x16, 327680);
-    AMX(20, x16); //   368 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-    ADD(x14, x5, 512);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //   317 ldx x4, [a+1536*i0+576]                      scanning.py:58
-    ADD(x12, x2, 512);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   319 ldy y6, [s+512]                              scanning.py:56
-    ADD(x13, x2, 576);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //   321 ldy y3, [s+576]                              scanning.py:58
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x2, 16);
-    AMX(14, x15); //   372 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    MOVZ(x16, 0xc0, 0);
-    MOVK(x16, 0x4, 16);
-    AMX(14, x16); //   376 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-    MOVZ(x14, 0x40, 0);
-    MOVK(x14, 0x11, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   380 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    ADD(x12, x2, 704);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   323 ldy y1, [s+704]                              scanning.py:58
-    ADD(x13, x5, 896);
-    AMX(0, x13); //   325 ldx x1, [a+1536*i0+960]                      scanning.py:58
-    ADD(x15, x5, 640);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //   327 ldx x6, [a+1536*i0+704]                      scanning.py:58
-    ADD(x16, x5, 448);
-    MOVK(x16, 0x0, 48);
-    AMX(0, x16); //   329 ldx x0, [a+1536*i0+512]                      scanning.py:56
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x16, 16);
-    AMX(14, x14); //   384 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-    ADD(x12, x5, 768);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   331 ldx x3, [a+1536*i0+832]                      scanning.py:58
-    ADD(x13, x3, 1600);
-    MOVK(x13, 0x200, 48);
-    AMX(3, x13); //   333 sty y2, [scratch+1600]                       scanning.py:32
-    ADD(x15, x2, 768);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //   334 ldy y2, [s+768]                              scanning.py:58
-    ADD(x16, x2, 960);
-    AMX(1, x16); //   336 ldy y0, [s+960]                              scanning.py:58
-    ADD(x14, x2, 640);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //   338 ldy y5, [s+640]                              scanning.py:58
-    ADD(x12, x2, 832);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   340 ldy y6, [s+832]                              scanning.py:58
-    MOVZ(x13, 0xc0, 0);
-    MOVK(x13, 0x12, 16);
-    AMX(14, x13); //   388 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x14, 16);
-    AMX(14, x15); //   392 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-    ADD(x16, x2, 896);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //   342 ldy y3, [s+896]                              scanning.py:58
-    MOVZ(x14, 0x40, 0);
-    MOVK(x14, 0x10, 16);
-    AMX(14, x14); //   396 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-    ADD(x12, x5, 832);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   344 ldx x7, [a+1536*i0+896]                      scanning.py:58
-    MOVZ(x13, 0x140, 0);
-    AMX(14, x13); //   400 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-    MOVK(x14, 0x1, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   404 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-    ADD(x15, x14, 64);
-    ADD(x15, x15, 393216);
-    AMX(20, x15); //   408 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    ADD(x16, x5, 1024);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //   346 ldx x2, [a+1536*i0+1088]                     scanning.py:58
-    ADD(x12, x5, 704);
-    MOVK(x12, 0x0, 48);
-    AMX(0, x12); //   348 ldx x0, [a+1536*i0+768]                      scanning.py:58
-    ADD(x13, x2, 1344);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   350 ldy y5, [s+1344]                             scanning.py:58
-    ADD(x14, x15, 655360);
-    AMX(20, x14); //   412 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-    ADD(x15, x15, 256);
-    ADD(x15, x15, 1048576);
-    AMX(20, x15); //   416 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x16, x14, 64);
-    ADD(x16, x16, 131072);
-    AMX(20, x16); //   420 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-    ADD(x12, x2, 1024);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   352 ldy y1, [s+1024]                             scanning.py:56
-    ADD(x13, x2, 1152);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //   354 ldy y2, [s+1152]                             scanning.py:58
-    ADD(x14, x5, 1152);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   356 ldx x7, [a+1536*i0+1216]                     scanning.py:58
-    MOVZ(x15, 0x10, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   424 matint z[1::2] -= x[0] (*) y[0]              scanning.py:60
-    MOVZ(x16, 0x40, 0);
-    MOVK(x16, 0x17, 16);
-    AMX(14, x16); //   428 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-    ADD(x12, x15, -3712);
-    ADD(x12, x12, -847872);
-    AMX(20, x12); //   432 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    ADD(x13, x2, 1088);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   358 ldy y6, [s+1088]                             scanning.py:58
-    MOVZ(x14, 0xc0, 0);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   436 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
-    ADD(x15, x15, -655360);
-    AMX(20, x15); //   440 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    ADD(x16, x5, 1088);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //   360 ldx x4, [a+1536*i0+1152]                     scanning.py:58
-    MOVZ(x12, 0x40, 0);
-    MOVK(x12, 0x4, 16);
-    AMX(14, x12); //   444 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-    MOVZ(x13, 0x180, 0);
-    MOVK(x13, 0x2, 16);
-    AMX(14, x13); //   448 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    ADD(x14, x5, 960);
-    AMX(0, x14); //   362 ldx x1, [a+1536*i0+1024]                     scanning.py:56
-    ADD(x15, x13, 1179648);
-    AMX(14, x15); //   452 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-    MOVZ(x16, 0x80, 0);
-    MOVK(x16, 0x12, 16);
-    AMX(14, x16); //   456 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-    ADD(x12, x5, 1408);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   364 ldx x6, [a+1536*i0+1472]                     scanning.py:58
-    ADD(x13, x2, 1216);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //   366 ldy y1, [s+1216]                             scanning.py:58
-    ADD(x14, x2, 1280);
-    AMX(1, x14); //   368 ldy y0, [s+1280]                             scanning.py:58
-    MOVZ(x15, 0x40, 0);
-    MOVK(x15, 0x11, 16);
-    AMX(14, x15); //   460 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    MOVZ(x16, 0x16, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   464 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    ADD(x13, x5, 960);
-    MOVK(x13, 0x0, 48);
-    AMX(0, x13); //   370 ldx x0, [a+1536*i0+1024]                     scanning.py:56
-    MOVZ(x14, 0x80, 0);
-    AMX(14, x14); //   468 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-    ADD(x15, x5, 1344);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //   372 ldx x4, [a+1536*i0+1408]                     scanning.py:58
-    AMX(0, x12); //   374 ldx x6, [a+1536*i0+1472]                     scanning.py:58
-    ADD(x16, x16, -4032);
-    ADD(x16, x16, -1044480);
-    AMX(20, x16); //   472 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-    ADD(x13, x3, 1088);
-    MOVK(x13, 0x700, 48);
-    AMX(3, x13); //   376 sty y7, [scratch+1088]                       scanning.py:32
-    ADD(x14, x2, 1344);
+    AMX(0, x13); //     8 ldx x4, [a+1536*i0+320]                      scanning.py:58
+    ADD(x14, x5, 192);
     MOVK(x14, 0x200, 48);
-    AMX(1, x14); //   377 ldy y2, [s+1344]                             scanning.py:58
-    ADD(x15, x5, 1280);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //   379 ldx x0, [a+1536*i0+1344]                     scanning.py:58
-    ADD(x12, x3, 0);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //   381 ldx x2, [scratch]                            scanning.py:32
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //   383 ldx x6, [a+1536*i0+1344]                     scanning.py:58
-    ADD(x16, x16, 256);
-    ADD(x16, x16, 917504);
-    AMX(20, x16); //   476 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-    ADD(x13, x2, 1280);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //   385 ldy y3, [s+1280]                             scanning.py:58
-    ADD(x14, x16, -128);
-    ADD(x14, x14, -1048576);
-    AMX(20, x14); //   480 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-    ADD(x12, x2, 1408);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   387 ldy y5, [s+1408]                             scanning.py:58
-    ADD(x15, x2, 1408);
-    AMX(1, x15); //   389 ldy y0, [s+1408]                             scanning.py:58
-    ADD(x13, x16, 131072);
-    AMX(20, x13); //   484 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-    ADD(x14, x5, 1216);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //   391 ldx x4, [a+1536*i0+1280]                     scanning.py:58
+    AMX(0, x14); //     9 ldx x2, [a+1536*i0+192]                      scanning.py:58
+    ADD(x15, x5, 256);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //    10 ldx x5, [a+1536*i0+256]                      scanning.py:58
+    ADD(x16, x2, 256);
+    MOVK(x16, 0x5400, 48);
+    AMX(1, x16); //    11 ldy y4,y5,y6,y7, [s+256]                     scanning.py:58
     ADD(x12, x12, 64);
-    AMX(1, x12); //   393 ldy y5, [s+1472]                             scanning.py:58
-    MOVZ(x15, 0x80, 0);
+    ADD(x12, x12, 65536);
+    AMX(20, x12); //    27 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
+    ADD(x13, x12, 64);
+    ADD(x13, x13, 65536);
+    AMX(20, x13); //    31 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+    ADD(x14, x12, -3968);
+    ADD(x14, x14, -126976);
+    AMX(20, x14); //    35 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
+    MOVZ(x15, 0x40, 0);
     MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   488 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-    AMX(20, x16); //   492 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x450, 16);
-    AMX(8, x13); //   504 extrh x[0] = z[5]                            scanning.py:42
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   395 ldx x3, [a+1536*i0+1280]                     scanning.py:58
-    ADD(x12, x3, 256);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   397 ldy y1, [scratch+256]                        scanning.py:32
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x430, 16);
-    AMX(8, x15); //   505 extrh x[256] = z[3]                          scanning.py:42
-    ADD(x16, x3, 128);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //   399 ldx x6, [scratch+128]                        scanning.py:32
-    MOVZ(x13, 0x14c0, 0);
-    MOVK(x13, 0x470, 16);
-    AMX(8, x13); //   506 extrh y[192] = z[7]                          scanning.py:42
-    ADD(x14, x3, 832);
-    MOVK(x14, 0x300, 48);
-    AMX(3, x14); //   520 sty y3, [scratch+832]                        scanning.py:42
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x4b0, 16);
-    AMX(8, x12); //   507 extrh y[384] = z[11]                         scanning.py:42
-    ADD(x15, x16, 1216);
-    AMX(3, x15); //   521 sty y6, [scratch+1344]                       scanning.py:42
-    MOVZ(x16, 0x3, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   496 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    ADD(x13, x16, 320);
-    ADD(x13, x13, 262144);
-    AMX(20, x13); //   500 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x420, 16);
-    AMX(8, x14); //   509 extrh x[192] = z[2]                          scanning.py:42
-    MOVZ(x12, 0x1040, 0);
-    MOVK(x12, 0x480, 16);
-    AMX(8, x12); //   510 extrh x[64] = z[8]                           scanning.py:42
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x460, 16);
-    AMX(8, x15); //   511 extrh y[128] = z[6]                          scanning.py:42
-    MOVZ(x16, 0x1540, 0);
-    MOVK(x16, 0x4a0, 16);
-    AMX(8, x16); //   512 extrh y[320] = z[10]                         scanning.py:42
-    ADD(x13, x3, 1536);
-    AMX(1, x13); //   405 ldy y0, [scratch+1536]                       scanning.py:32
-    MOVZ(x14, 0xf800, 0);
-    MOVK(x14, 0x2, 16);
-    MOVK(x14, 0x5, 32);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   523 vecint z[0] += x[190] + 0                    scanning.py:23
-    MOVZ(x12, 0x11c0, 0);
-    MOVK(x12, 0x440, 16);
-    AMX(8, x12); //   513 extrh x[448] = z[4]                          scanning.py:42
-    ADD(x15, x14, 1114112);
-    AMX(18, x15); //   524 vecint z[1] += x[254] + 0                    scanning.py:23
-    MOVZ(x16, 0xf0ba, 0);
-    MOVK(x16, 0x17, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   528 vecint z[1] += x[508] + y[186]               scanning.py:26
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x490, 16);
-    AMX(8, x13); //   508 extrh x[128] = z[9]                          scanning.py:42
-    ADD(x14, x16, -3908);
-    ADD(x14, x14, -393216);
-    AMX(18, x14); //   532 vecint z[1] += x[120] + y[374]               scanning.py:26
-    ADD(x12, x16, -64);
-    ADD(x12, x12, -1114112);
-    AMX(18, x12); //   527 vecint z[0] += x[444] + y[122]               scanning.py:26
-    ADD(x15, x3, 576);
-    AMX(2, x15); //   518 stx x0, [scratch+576]                        scanning.py:42
-    ADD(x16, x3, 384);
-    AMX(0, x16); //   437 ldx x0, [scratch+384]                        scanning.py:32
-    ADD(x13, x3, 896);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   439 ldx x7, [scratch+896]                        scanning.py:32
-    ADD(x14, x3, 512);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //   441 ldy y3, [scratch+512]                        scanning.py:32
-    ADD(x12, x3, 960);
-    MOVK(x12, 0x200, 48);
-    AMX(2, x12); //   522 stx x2, [scratch+960]                        scanning.py:42
-    MOVZ(x15, 0xe136, 0);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   531 vecint z[0] += x[56] + y[310]                scanning.py:26
-    ADD(x16, x3, 768);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   445 ldy y1, [scratch+768]                        scanning.py:32
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x540, 16);
-    AMX(8, x13); //   514 extrh x[0] = z[20]                           scanning.py:42
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x4c0, 16);
-    AMX(8, x14); //   515 extrh x[384] = z[12]                         scanning.py:42
-    ADD(x12, x16, -128);
-    AMX(0, x12); //   453 ldx x1, [scratch+640]                        scanning.py:32
-    ADD(x15, x3, 1472);
-    MOVK(x15, 0x400, 48);
-    AMX(2, x15); //   519 stx x4, [scratch+1472]                       scanning.py:42
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x510, 16);
-    AMX(8, x16); //   516 extrh x[192] = z[17]                         scanning.py:42
-    ADD(x13, x15, 704);
-    AMX(0, x13); //   461 ldx x4, [scratch+2176]                       scanning.py:32
-    ADD(x14, x3, 1024);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   463 ldy y6, [scratch+1024]                       scanning.py:32
-    MOVZ(x12, 0x1500, 0);
-    MOVK(x12, 0x4e0, 16);
-    AMX(8, x12); //   517 extrh y[256] = z[14]                         scanning.py:42
-    MOVZ(x15, 0xd0f2, 0);
-    MOVK(x15, 0x5, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   535 vecint z[0] += x[372] + y[242]               scanning.py:26
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x500, 16);
-    AMX(8, x16); //   518 extrh x[128] = z[16]                         scanning.py:42
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x520, 16);
-    AMX(8, x13); //   519 extrh y[128] = z[18]                         scanning.py:42
-    ADD(x14, x15, -132);
-    ADD(x14, x14, -266240);
-    AMX(18, x14); //   539 vecint z[0] += x[112] + y[110]               scanning.py:26
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x560, 16);
-    AMX(8, x12); //   520 extrh y[448] = z[22]                         scanning.py:42
-    ADD(x15, x15, 184);
-    ADD(x15, x15, 122880);
-    AMX(18, x15); //   543 vecint z[0] += x[492] + y[426]               scanning.py:26
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x4d0, 16);
-    AMX(8, x16); //   521 extrh x[448] = z[13]                         scanning.py:42
-    MOVZ(x13, 0x1540, 0);
-    MOVK(x13, 0x4f0, 16);
-    AMX(8, x13); //   522 extrh y[320] = z[15]                         scanning.py:42
-    ADD(x14, x14, 196);
-    ADD(x14, x14, 1380352);
-    AMX(18, x14); //   536 vecint z[1] += x[436] + y[306]               scanning.py:26
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x580, 16);
-    AMX(8, x12); //   523 extrh x[384] = z[24]                         scanning.py:42
-    ADD(x15, x3, 1280);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //   505 ldy y3, [scratch+1280]                       scanning.py:32
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x660, 16);
-    AMX(8, x16); //   524 extrh y[384] = z[38]                         scanning.py:42
-    ADD(x13, x3, 1408);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   507 ldx x1, [scratch+1408]                       scanning.py:32
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x5e0, 16);
-    AMX(8, x14); //   525 extrh y[64] = z[30]                          scanning.py:42
-    ADD(x12, x15, -1216);
-    AMX(2, x12); //   531 stx x3, [scratch+64]                         scanning.py:42
-    ADD(x15, x10, 448);
-    AMX(3, x15); //   536 sty y5, [scratch+448]                        scanning.py:42
-    ADD(x16, x3, 1216);
-    MOVK(x16, 0x700, 48);
-    AMX(2, x16); //   537 stx x7, [scratch+1216]                       scanning.py:42
-    MOVZ(x13, 0x1500, 0);
-    MOVK(x13, 0x5a0, 16);
-    AMX(8, x13); //   526 extrh y[256] = z[26]                         scanning.py:42
-    ADD(x14, x10, 1152);
-    AMX(0, x14); //   511 ldx x5, [scratch+1152]                       scanning.py:32
-    MOVZ(x12, 0xa0e6, 0);
-    MOVK(x12, 0x5, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   547 vecint z[0] += x[360] + y[230]               scanning.py:26
-    MOVZ(x15, 0x14c0, 0);
-    MOVK(x15, 0x530, 16);
-    AMX(8, x15); //   527 extrh y[192] = z[19]                         scanning.py:42
-    ADD(x16, x12, 4040);
-    ADD(x16, x16, 856064);
-    AMX(18, x16); //   541 vecint z[1] += x[176] + y[174]               scanning.py:26
-    ADD(x13, x3, 1792);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //   514 ldy y2, [scratch+1792]                       scanning.py:32
-    ADD(x14, x10, 2048);
-    AMX(0, x14); //   516 ldx x5, [scratch+2048]                       scanning.py:32
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x5c0, 16);
-    AMX(8, x12); //   528 extrh x[128] = z[28]                         scanning.py:42
-    ADD(x15, x16, -140);
-    ADD(x15, x15, -1126400);
-    AMX(18, x15); //   551 vecint z[0] += x[100] + y[34]                scanning.py:26
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x550, 16);
-    AMX(8, x16); //   529 extrh x[64] = z[21]                          scanning.py:42
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x570, 16);
-    AMX(8, x13); //   530 extrh y[0] = z[23]                           scanning.py:42
-    ADD(x14, x3, 0);
-    MOVK(x14, 0x100, 48);
-    AMX(2, x14); //   543 stx x1, [scratch]                            scanning.py:42
-    ADD(x12, x3, 704);
+    AMX(20, x15); //   156 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+    ADD(x16, x15, 64);
+    ADD(x16, x16, 196608);
+    AMX(20, x16); //   160 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+    ADD(x12, x5, 960);
     MOVK(x12, 0x300, 48);
-    AMX(3, x12); //   542 sty y3, [scratch+704]                        scanning.py:42
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x5b0, 16);
-    AMX(8, x15); //   531 extrh y[320] = z[27]                         scanning.py:42
-    ADD(x16, x3, 1152);
-    AMX(3, x16); //   544 sty y0, [scratch+1152]                       scanning.py:42
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x590, 16);
-    AMX(8, x13); //   532 extrh x[448] = z[25]                         scanning.py:42
-    MOVZ(x14, 0xb1ea, 0);
-    MOVK(x14, 0x10, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   545 vecint z[1] += x[44] + y[490]                scanning.py:26
-    ADD(x12, x3, 2112);
-    AMX(1, x12); //   523 ldy y0, [scratch+2112]                       scanning.py:32
-    ADD(x15, x3, 320);
-    MOVK(x15, 0x700, 48);
-    AMX(2, x15); //   546 stx x7, [scratch+320]                        scanning.py:42
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x600, 16);
-    AMX(8, x16); //   533 extrh x[64] = z[32]                          scanning.py:42
-    ADD(x13, x10, 192);
-    AMX(3, x13); //   545 sty y5, [scratch+192]                        scanning.py:42
-    ADD(x14, x3, 1664);
-    AMX(0, x14); //   525 ldx x0, [scratch+1664]                       scanning.py:32
-    MOVZ(x12, 0xa126, 0);
-    MOVK(x12, 0x16, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   549 vecint z[1] += x[424] + y[294]               scanning.py:26
-    ADD(x15, x10, 1984);
-    AMX(1, x15); //   527 ldy y5, [scratch+1984]                       scanning.py:32
-    MOVZ(x16, 0x1500, 0);
-    MOVK(x16, 0x630, 16);
-    AMX(8, x16); //   534 extrh y[256] = z[35]                         scanning.py:42
-    ADD(x13, x3, 1920);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   529 ldx x7, [scratch+1920]                       scanning.py:32
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x5d0, 16);
-    AMX(8, x14); //   535 extrh x[192] = z[29]                         scanning.py:42
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x670, 16);
-    AMX(8, x12); //   536 extrh y[448] = z[39]                         scanning.py:42
-    ADD(x15, x3, 640);
-    MOVK(x15, 0x400, 48);
-    AMX(3, x15); //   549 sty y4, [scratch+640]                        scanning.py:42
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x680, 16);
-    AMX(8, x16); //   537 extrh x[384] = z[40]                         scanning.py:42
-    MOVZ(x13, 0x14c0, 0);
-    MOVK(x13, 0x620, 16);
-    AMX(8, x13); //   538 extrh y[192] = z[34]                         scanning.py:42
-    MOVZ(x14, 0x809e, 0);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   555 vecint z[0] += x[32] + y[158]                scanning.py:26
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x640, 16);
-    AMX(8, x12); //   539 extrh x[0] = z[36]                           scanning.py:42
-    ADD(x15, x14, 188);
-    ADD(x15, x15, 454656);
-    AMX(18, x15); //   559 vecint z[0] += x[476] + y[346]               scanning.py:26
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x5f0, 16);
-    AMX(8, x16); //   540 extrh y[128] = z[31]                         scanning.py:42
-    ADD(x13, x14, 4036);
-    ADD(x13, x13, 1179648);
-    AMX(18, x13); //   554 vecint z[1] += x[164] + y[98]                scanning.py:26
-    ADD(x14, x3, 128);
-    MOVK(x14, 0x200, 48);
-    AMX(3, x14); //   555 sty y2, [scratch+128]                        scanning.py:42
-    ADD(x12, x14, 2112);
-    AMX(1, x12); //   532 ldy y2, [scratch+2240]                       scanning.py:32
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x610, 16);
-    AMX(8, x15); //   541 extrh x[128] = z[33]                         scanning.py:42
-    ADD(x16, x13, -3972);
-    ADD(x16, x16, -65536);
-    AMX(18, x16); //   558 vecint z[1] += x[96] + y[222]                scanning.py:26
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x650, 16);
-    AMX(8, x13); //   542 extrh x[64] = z[37]                          scanning.py:42
-    ADD(x14, x3, 1024);
-    MOVK(x14, 0x100, 48);
-    AMX(2, x14); //   556 stx x1, [scratch+1024]                       scanning.py:42
-    MOVZ(x12, 0x1540, 0);
-    MOVK(x12, 0x720, 16);
-    AMX(8, x12); //   543 extrh y[320] = z[50]                         scanning.py:42
-    ADD(x15, x3, 2304);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   534 ldx x7, [scratch+2304]                       scanning.py:32
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x6a0, 16);
-    AMX(8, x16); //   544 extrh y[64] = z[42]                          scanning.py:42
-    ADD(x13, x3, 512);
-    MOVK(x13, 0x200, 48);
-    AMX(2, x13); //   557 stx x2, [scratch+512]                        scanning.py:42
-    MOVZ(x14, 0x719a, 0);
-    MOVK(x14, 0x10, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   562 vecint z[1] += x[28] + y[410]                scanning.py:26
-    MOVZ(x12, 0x14c0, 0);
-    MOVK(x12, 0x6e0, 16);
-    AMX(8, x12); //   545 extrh y[192] = z[46]                         scanning.py:42
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x700, 16);
-    AMX(8, x15); //   546 extrh x[0] = z[48]                           scanning.py:42
-    ADD(x16, x3, 384);
-    MOVK(x16, 0x300, 48);
-    AMX(2, x16); //   550 stx x3, [scratch+384]                        scanning.py:42
-    ADD(x13, x3, 2368);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); //   538 ldy y4, [scratch+2368]                       scanning.py:32
-    ADD(x14, x14, -388);
-    ADD(x14, x14, -724992);
-    AMX(18, x14); //   563 vecint z[0] += x[344] + y[22]                scanning.py:26
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x6c0, 16);
-    AMX(8, x12); //   547 extrh x[320] = z[44]                         scanning.py:42
-    ADD(x15, x3, 2496);
-    AMX(1, x15); //   540 ldy y0, [scratch+2496]                       scanning.py:32
-    ADD(x16, x14, -3972);
-    ADD(x16, x16, -65536);
-    AMX(18, x16); //   567 vecint z[0] += x[276] + y[146]               scanning.py:26
-    ADD(x13, x13, 64);
-    AMX(0, x13); //   547 ldx x4, [scratch+2432]                       scanning.py:32
-    ADD(x14, x14, 248);
-    ADD(x14, x14, 122880);
-    AMX(18, x14); //   571 vecint z[0] += x[464] + y[270]               scanning.py:26
-    MOVZ(x12, 0x1500, 0);
-    MOVK(x12, 0x6f0, 16);
-    AMX(8, x12); //   548 extrh y[256] = z[47]                         scanning.py:42
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x690, 16);
-    AMX(8, x15); //   549 extrh x[448] = z[41]                         scanning.py:42
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x710, 16);
-    AMX(8, x16); //   550 extrh x[64] = z[49]                          scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x730, 16);
-    AMX(8, x13); //   551 extrh y[384] = z[51]                         scanning.py:42
-    ADD(x14, x3, 1280);
-    MOVK(x14, 0x700, 48);
-    AMX(2, x14); //   564 stx x7, [scratch+1280]                       scanning.py:42
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x6b0, 16);
-    AMX(8, x12); //   552 extrh y[128] = z[43]                         scanning.py:42
-    MOVZ(x15, 0x6056, 0);
-    MOVK(x15, 0x16, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   566 vecint z[1] += x[408] + y[86]                scanning.py:26
-    ADD(x16, x3, 1856);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //   551 ldx x2, [scratch+1856]                       scanning.py:32
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x6d0, 16);
-    AMX(8, x13); //   553 extrh x[384] = z[45]                         scanning.py:42
-    ADD(x14, x15, -3972);
-    ADD(x14, x14, -65536);
-    AMX(18, x14); //   570 vecint z[1] += x[340] + y[210]               scanning.py:26
-    ADD(x12, x15, -3848);
-    ADD(x12, x12, -397312);
-    AMX(18, x12); //   574 vecint z[1] += x[16] + y[334]                scanning.py:26
-    ADD(x15, x16, -960);
-    AMX(3, x15); //   567 sty y2, [scratch+896]                        scanning.py:42
-    ADD(x16, x16, -256);
-    AMX(1, x16); //   553 ldy y2, [scratch+1600]                       scanning.py:32
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x780, 16);
-    AMX(8, x13); //   554 extrh x[192] = z[56]                         scanning.py:42
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x760, 16);
-    AMX(8, x14); //   555 extrh y[64] = z[54]                          scanning.py:42
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x740, 16);
-    AMX(8, x12); //   556 extrh x[320] = z[52]                         scanning.py:42
-    MOVZ(x15, 0x300a, 0);
-    MOVK(x15, 0x4, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   575 vecint z[0] += x[268] + y[10]                scanning.py:26
-    MOVZ(x16, 0x14c0, 0);
-    MOVK(x16, 0x7a0, 16);
-    AMX(8, x16); //   557 extrh y[192] = z[58]                         scanning.py:42
-    ADD(x13, x15, -3972);
-    ADD(x13, x13, -131072);
-    AMX(18, x13); //   579 vecint z[0] += x[136] + y[134]               scanning.py:26
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x770, 16);
-    AMX(8, x14); //   558 extrh y[128] = z[55]                         scanning.py:42
-    ADD(x12, x3, 1728);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   558 ldx x7, [scratch+1728]                       scanning.py:32
-    ADD(x15, x10, 1088);
-    AMX(1, x15); //   560 ldy y5, [scratch+1088]                       scanning.py:32
-    AMX(1, x2); //   562 ldy y0, [s]                                  scanning.py:56
-    ADD(x16, x3, 768);
-    MOVK(x16, 0x600, 48);
-    AMX(2, x16); //   568 stx x6, [scratch+768]                        scanning.py:42
-    ADD(x13, x8, -5304320);
-    AMX(8, x13); //   559 extrh x[0] = z[60]                           scanning.py:42
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x750, 16);
-    AMX(8, x14); //   560 extrh x[384] = z[53]                         scanning.py:42
-    ADD(x12, x5, 192);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //   565 ldx x2, [a+1536*i0+256]                      scanning.py:58
-    MOVZ(x15, 0x304a, 0);
-    MOVK(x15, 0x15, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   578 vecint z[1] += x[332] + y[74]                scanning.py:26
-    ADD(x16, x2, 64);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   569 ldy y1, [s+64]                               scanning.py:58
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x790, 16);
-    AMX(8, x13); //   561 extrh x[256] = z[57]                         scanning.py:42
-    ADD(x14, x5, 128);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //   571 ldx x5, [a+1536*i0+192]                      scanning.py:58
-    ADD(x12, x3, 1536);
-    MOVK(x12, 0x100, 48);
-    AMX(2, x12); //   573 stx x1, [scratch+1536]                       scanning.py:42
-    ADD(x15, x3, 1408);
-    MOVK(x15, 0x400, 48);
-    AMX(3, x15); //   574 sty y4, [scratch+1408]                       scanning.py:42
-    MOVZ(x16, 0x1500, 0);
-    MOVK(x16, 0x7b0, 16);
-    AMX(8, x16); //   562 extrh y[256] = z[59]                         scanning.py:42
-    MOVZ(x13, 0x20c6, 0);
-    MOVK(x13, 0x13, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   582 vecint z[1] += x[200] + y[198]               scanning.py:26
-    ADD(x14, x5, 256);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   575 ldx x3, [a+1536*i0+320]                      scanning.py:58
-    ADD(x12, x3, 256);
-    MOVK(x12, 0x700, 48);
-    AMX(3, x12); //   577 sty y7, [scratch+256]                        scanning.py:42
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x7f0, 16);
-    AMX(8, x15); //   563 extrh y[448] = z[63]                         scanning.py:42
-    ADD(x16, x2, 192);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //   578 ldy y3, [s+192]                              scanning.py:58
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x7d0, 16);
-    AMX(8, x13); //   564 extrh x[64] = z[61]                          scanning.py:42
-    ADD(x14, x3, 1664);
-    MOVK(x14, 0x600, 48);
-    AMX(3, x14); //   580 sty y6, [scratch+1664]                       scanning.py:42
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x7e0, 16);
-    AMX(8, x12); //   565 extrh y[384] = z[62]                         scanning.py:42
-    MOVZ(x15, 0x1182, 0);
-    MOVK(x15, 0x10, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   586 vecint z[1] += x[4] + y[386]                 scanning.py:26
-    ADD(x16, x6, 192);
-    MOVK(x16, 0x100, 48);
-    AMX(5, x16); //   597 stz z1, [out+512*i0+192]                     scanning.py:37
-    MOVZ(x13, 0x813, 16);
-    AMX(14, x13); //   598 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
-    MOVZ(x14, 0x40, 0);
-    MOVK(x14, 0x12, 16);
-    AMX(14, x14); //   602 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    ADD(x12, x15, -64);
-    ADD(x12, x12, -589824);
-    AMX(18, x12); //   583 vecint z[0] += x[452] + y[322]               scanning.py:26
-    ADD(x15, x6, 128);
-    AMX(5, x15); //   592 stz z0, [out+512*i0+128]                     scanning.py:37
-    MOVZ(x16, 0x802, 16);
-    AMX(14, x16); //   593 mac16 z[0::2] = x[128] (*) y[0]              scanning.py:56
-    ADD(x13, x2, 128);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   581 ldy y5, [s+128]                              scanning.py:58
-    MOVZ(x14, 0x140, 0);
-    MOVK(x14, 0x15, 16);
-    AMX(14, x14); //   606 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-    ADD(x12, x5, -64);
-    MOVK(x12, 0x0, 48);
-    AMX(0, x12); //   583 ldx x0, [a+1536*i0]                          scanning.py:56
-    ADD(x15, x5, 64);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   585 ldx x7, [a+1536*i0+128]                      scanning.py:58
-    MOVZ(x16, 0xc0, 0);
-    MOVK(x16, 0x17, 16);
-    AMX(14, x16); //   610 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-    ADD(x13, x5, 704);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //   587 ldx x2, [a+1536*i0+768]                      scanning.py:58
-    ADD(x14, x2, 704);
-    AMX(1, x14); //   589 ldy y0, [s+704]                              scanning.py:58
-    ADD(x12, x2, 256);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   591 ldy y6, [s+256]                              scanning.py:58
-    MOVZ(x15, 0x40, 0);
-    MOVK(x15, 0x5, 16);
-    AMX(14, x15); //   614 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x16, x5, 0);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //   593 ldx x5, [a+1536*i0+64]                       scanning.py:58
-    MOVZ(x13, 0x140, 0);
-    MOVK(x13, 0x7, 16);
-    AMX(14, x13); //   618 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    ADD(x14, x15, 128);
-    AMX(14, x14); //   622 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-    AMX(0, x16); //   595 ldx x5, [a+1536*i0+64]                       scanning.py:58
-    ADD(x12, x2, 320);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   597 ldy y1, [s+320]                              scanning.py:58
-    ADD(x15, x5, 384);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   599 ldx x7, [a+1536*i0+448]                      scanning.py:58
-    ADD(x13, x2, 384);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   601 ldy y5, [s+384]                              scanning.py:58
-    ADD(x14, x2, 448);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //   603 ldy y3, [s+448]                              scanning.py:58
-    MOVZ(x16, 0x180, 0);
-    AMX(14, x16); //   626 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-    ADD(x12, x16, 1376256);
-    AMX(14, x12); //   630 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-    MOVZ(x15, 0x40, 0);
-    MOVK(x15, 0x7, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   634 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-    ADD(x13, x5, 512);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //   605 ldx x5, [a+1536*i0+576]                      scanning.py:58
-    MOVZ(x14, 0x40, 0);
-    MOVK(x14, 0x10, 16);
-    AMX(14, x14); //   638 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-    ADD(x16, x5, 320);
-    MOVK(x16, 0x0, 48);
-    AMX(0, x16); //   607 ldx x0, [a+1536*i0+384]                      scanning.py:58
-    ADD(x12, x15, 256);
-    ADD(x12, x12, 1048576);
-    AMX(20, x12); //   642 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-    ADD(x15, x2, 576);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //   609 ldy y6, [s+576]                              scanning.py:58
-    MOVK(x14, 0xc0, 0);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   646 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
-    ADD(x13, x2, 832);
+    AMX(0, x12); //    15 ldx x3, [a+1536*i0+960]                      scanning.py:58
+    ADD(x13, x5, 128);
     MOVK(x13, 0x100, 48);
-    AMX(1, x13); //   611 ldy y1, [s+832]                              scanning.py:58
-    ADD(x16, x5, 768);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   613 ldx x7, [a+1536*i0+832]                      scanning.py:58
-    ADD(x12, x12, -1507328);
-    AMX(20, x12); //   650 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
-    ADD(x15, x14, -851968);
-    AMX(20, x15); //   654 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-    ADD(x14, x5, 640);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   615 ldx x3, [a+1536*i0+704]                      scanning.py:58
-    ADD(x13, x5, 576);
-    MOVK(x13, 0x0, 48);
-    AMX(0, x13); //   617 ldx x0, [a+1536*i0+640]                      scanning.py:58
-    ADD(x16, x2, 640);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //   619 ldy y3, [s+640]                              scanning.py:58
-    ADD(x12, x2, 512);
+    AMX(0, x13); //    16 ldx x1, [a+1536*i0+128]                      scanning.py:58
+    ADD(x14, x15, 128);
+    ADD(x14, x14, 262144);
+    AMX(20, x14); //   164 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
+    ADD(x15, x2, 512);
+    AMX(1, x15); //    17 ldy y0, [s+512]                              scanning.py:56
+    ADD(x16, x14, 64);
+    ADD(x16, x16, 65536);
+    AMX(20, x16); //   168 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+    ADD(x12, x5, 576);
     MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   621 ldy y5, [s+512]                              scanning.py:56
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x2, 16);
-    AMX(14, x15); //   658 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+    AMX(0, x12); //    18 ldx x5, [a+1536*i0+576]                      scanning.py:58
+    ADD(x13, x5, 512);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //    19 ldx x4, [a+1536*i0+512]                      scanning.py:56
+    ADD(x14, x14, -3968);
+    ADD(x14, x14, -126976);
+    AMX(20, x14); //   172 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+    ADD(x15, x14, 128);
+    ADD(x15, x15, 983040);
+    AMX(20, x15); //    39 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
+    ADD(x16, x14, -4032);
+    ADD(x16, x16, -61440);
+    AMX(20, x16); //   176 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
+    MOVZ(x12, 0x15, 16);
+    AMX(14, x12); //    43 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    ADD(x13, x2, 576);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //    32 ldy y6, [s+576]                              scanning.py:58
     MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x3, 16);
-    AMX(14, x14); //   662 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-    MOVZ(x13, 0xc0, 0);
-    AMX(14, x13); //   666 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-    ADD(x16, x15, 1376256);
-    AMX(14, x16); //   670 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-    MOVZ(x12, 0x5, 16);
-    AMX(14, x12); //   674 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-    ADD(x15, x2, 896);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //   623 ldy y5, [s+896]                              scanning.py:58
-    ADD(x13, x14, 983040);
-    AMX(14, x13); //   678 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+    MOVK(x14, 0x14, 16);
+    AMX(14, x14); //    47 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+    ADD(x15, x15, -655360);
+    AMX(20, x15); //   180 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
+    MOVZ(x16, 0x4, 16);
+    AMX(14, x16); //   184 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+    ADD(x12, x2, 640);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //    44 ldy y7, [s+640]                              scanning.py:58
+    ADD(x13, x2, 704);
+    AMX(1, x13); //    45 ldy y0, [s+704]                              scanning.py:58
+    ADD(x14, x5, 896);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //    46 ldx x4, [a+1536*i0+896]                      scanning.py:58
+    ADD(x15, x15, -64);
+    ADD(x15, x15, -262144);
+    AMX(20, x15); //   188 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
     ADD(x16, x2, 768);
     MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   625 ldy y6, [s+768]                              scanning.py:58
-    MOVZ(x12, 0xc0, 0);
-    MOVK(x12, 0x13, 16);
-    AMX(14, x12); //   682 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-    ADD(x15, x5, 448);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //   627 ldx x3, [a+1536*i0+512]                      scanning.py:56
-    AMX(14, x14); //   686 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-    ADD(x16, x5, 512);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //   629 ldx x2, [a+1536*i0+576]                      scanning.py:58
-    MOVZ(x12, 0x10, 16);
-    AMX(14, x12); //   690 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-    AMX(14, x13); //   694 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    ADD(x15, x2, 1024);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //   631 ldy y3, [s+1024]                             scanning.py:56
-    ADD(x14, x5, 896);
-    MOVK(x14, 0x0, 48);
-    AMX(0, x14); //   633 ldx x0, [a+1536*i0+960]                      scanning.py:58
-    ADD(x16, x16, 320);
-    AMX(0, x16); //   635 ldx x2, [a+1536*i0+896]                      scanning.py:58
-    ADD(x12, x2, 960);
-    AMX(1, x12); //   637 ldy y0, [s+960]                              scanning.py:58
-    MOVZ(x13, 0x40, 0);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   698 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-    ADD(x15, x13, 256);
-    ADD(x15, x15, 131072);
-    AMX(20, x15); //   702 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-    MOVZ(x14, 0x7, 16);
+    AMX(1, x16); //    48 ldy y6, [s+768]                              scanning.py:58
+    ADD(x12, x15, 64);
+    ADD(x12, x12, 1048576);
+    AMX(20, x12); //    51 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    ADD(x13, x5, 832);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //    52 ldx x3, [a+1536*i0+832]                      scanning.py:58
+    MOVZ(x14, 0x14, 16);
     MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   706 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-    MOVZ(x16, 0x40, 0);
-    MOVK(x16, 0x13, 16);
-    AMX(14, x16); //   710 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-    ADD(x12, x5, 1024);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   639 ldx x3, [a+1536*i0+1088]                     scanning.py:58
-    ADD(x13, x15, 917504);
-    AMX(20, x13); //   714 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-    ADD(x15, x14, 720896);
-    AMX(20, x15); //   718 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-    ADD(x14, x5, 1152);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   641 ldx x7, [a+1536*i0+1216]                     scanning.py:58
-    ADD(x16, x2, 1088);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   643 ldy y1, [s+1088]                             scanning.py:58
-    ADD(x12, x5, 1088);
-    MOVK(x12, 0x0, 48);
-    AMX(0, x12); //   645 ldx x0, [a+1536*i0+1152]                     scanning.py:58
-    ADD(x13, x2, 1152);
-    AMX(1, x13); //   647 ldy y0, [s+1152]                             scanning.py:58
-    ADD(x15, x5, 1280);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //   649 ldx x5, [a+1536*i0+1344]                     scanning.py:58
-    MOVZ(x14, 0xc0, 0);
-    MOVK(x14, 0x15, 16);
-    AMX(14, x14); //   722 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    ADD(x16, x2, 1280);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //   651 ldy y5, [s+1280]                             scanning.py:58
-    ADD(x12, x3, 2240);
-    MOVK(x12, 0x700, 48);
-    AMX(3, x12); //   653 sty y7, [scratch+2240]                       scanning.py:42
-    ADD(x13, x5, 1216);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //   654 ldx x2, [a+1536*i0+1280]                     scanning.py:58
-    ADD(x15, x14, -1245184);
-    AMX(14, x15); //   726 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-    MOVZ(x14, 0x40, 0);
-    MOVK(x14, 0x7, 16);
-    AMX(14, x14); //   730 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-    ADD(x16, x3, 832);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //   656 ldy y3, [scratch+832]                        scanning.py:42
-    MOVZ(x12, 0x0, 0);
-    AMX(14, x12); //   734 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-    ADD(x13, x3, 1088);
-    MOVK(x13, 0x600, 48);
-    AMX(2, x13); //   658 stx x6, [scratch+1088]                       scanning.py:42
-    ADD(x15, x5, 1024);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //   659 ldx x0, [a+1536*i0+1088]                     scanning.py:58
-    ADD(x14, x3, 2048);
-    MOVK(x14, 0x400, 48);
-    AMX(2, x14); //   661 stx x4, [scratch+2048]                       scanning.py:42
-    ADD(x16, x14, -64);
-    AMX(3, x16); //   662 sty y4, [scratch+1984]                       scanning.py:42
-    ADD(x12, x3, 1792);
-    MOVK(x12, 0x100, 48);
-    AMX(2, x12); //   663 stx x1, [scratch+1792]                       scanning.py:42
-    ADD(x13, x2, 1344);
+    AMX(20, x14); //    55 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+    ADD(x16, x15, 1048576);
+    AMX(20, x16); //    59 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+    ADD(x13, x12, -983040);
+    AMX(20, x13); //   192 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+    ADD(x13, x2, 832);
     MOVK(x13, 0x700, 48);
-    AMX(1, x13); //   664 ldy y7, [s+1344]                             scanning.py:58
-    ADD(x15, x2, 1216);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //   666 ldy y6, [s+1216]                             scanning.py:58
-    ADD(x14, x12, -832);
-    AMX(0, x14); //   668 ldx x1, [scratch+960]                        scanning.py:42
-    ADD(x16, x3, 2112);
-    MOVK(x16, 0x200, 48);
-    AMX(3, x16); //   670 sty y2, [scratch+2112]                       scanning.py:42
-    MOVZ(x12, 0x40, 0);
-    MOVK(x12, 0x12, 16);
-    AMX(14, x12); //   738 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    MOVZ(x13, 0x17, 16);
-    AMX(14, x13); //   742 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-    ADD(x15, x5, 1344);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //   671 ldx x4, [a+1536*i0+1408]                     scanning.py:58
-    ADD(x14, x5, 1088);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   673 ldx x2, [a+1536*i0+1152]                     scanning.py:58
-    ADD(x16, x12, 320);
-    AMX(14, x16); //   746 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    MOVZ(x12, 0x140, 0);
-    MOVK(x12, 0x10, 16);
-    AMX(14, x12); //   750 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-    ADD(x13, x5, 960);
-    MOVK(x13, 0x0, 48);
-    AMX(0, x13); //   675 ldx x0, [a+1536*i0+1024]                     scanning.py:56
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   677 ldx x7, [a+1536*i0+1024]                     scanning.py:56
-    ADD(x15, x2, 1216);
-    AMX(1, x15); //   679 ldy y0, [s+1216]                             scanning.py:58
-    ADD(x14, x2, 1408);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //   681 ldy y4, [s+1408]                             scanning.py:58
-    ADD(x16, x2, 1472);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   683 ldy y1, [s+1472]                             scanning.py:58
-    MOVZ(x12, 0x3, 16);
-    AMX(14, x12); //   754 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-    ADD(x13, x2, 1280);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   685 ldy y6, [s+1280]                             scanning.py:58
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x7, 16);
-    AMX(14, x15); //   758 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-    ADD(x14, x3, 1344);
-    AMX(1, x14); //   687 ldy y0, [scratch+1344]                       scanning.py:42
-    ADD(x16, x3, 1472);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //   689 ldx x2, [scratch+1472]                       scanning.py:42
-    MOVZ(x12, 0x1c0, 0);
-    MOVK(x12, 0x10, 16);
-    AMX(14, x12); //   762 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-    ADD(x13, x13, 64);
-    AMX(1, x13); //   691 ldy y6, [s+1344]                             scanning.py:58
-    ADD(x15, x5, 1408);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //   693 ldx x0, [a+1536*i0+1472]                     scanning.py:58
-    ADD(x14, x3, 1216);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   695 ldx x7, [scratch+1216]                       scanning.py:42
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //   697 ldx x3, [a+1536*i0+1472]                     scanning.py:58
-    MOVZ(x16, 0x100, 0);
-    MOVK(x16, 0x13, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   766 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
-    ADD(x12, x15, -64);
-    AMX(0, x12); //   699 ldx x3, [a+1536*i0+1408]                     scanning.py:58
-    ADD(x13, x10, 448);
-    AMX(1, x13); //   701 ldy y5, [scratch+448]                        scanning.py:42
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   770 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-    ADD(x15, x14, 3776);
-    ADD(x15, x15, 1306624);
-    AMX(20, x15); //   774 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x4f0, 16);
-    AMX(8, x16); //   786 extrh y[448] = z[15]                         scanning.py:42
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x450, 16);
-    AMX(8, x12); //   787 extrh x[384] = z[5]                          scanning.py:42
-    ADD(x13, x3, 2368);
-    MOVK(x13, 0x700, 48);
-    AMX(3, x13); //   800 sty y7, [scratch+2368]                       scanning.py:42
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x4b0, 16);
-    AMX(8, x14); //   788 extrh y[128] = z[11]                         scanning.py:42
-    ADD(x15, x3, 576);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //   703 ldx x4, [scratch+576]                        scanning.py:42
-    ADD(x16, x2, 1408);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   705 ldy y6, [s+1408]                             scanning.py:58
-    MOVZ(x12, 0x180, 0);
-    MOVK(x12, 0x3, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   778 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    ADD(x13, x12, 3776);
-    ADD(x13, x13, 126976);
-    AMX(20, x13); //   782 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x420, 16);
-    AMX(8, x14); //   791 extrh x[192] = z[2]                          scanning.py:42
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x440, 16);
-    AMX(8, x15); //   792 extrh x[320] = z[4]                          scanning.py:42
-    MOVZ(x16, 0x1500, 0);
-    MOVK(x16, 0x460, 16);
-    AMX(8, x16); //   793 extrh y[256] = z[6]                          scanning.py:42
-    ADD(x12, x12, -2432);
-    MOVK(x12, 0x5, 32);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   805 vecint z[0] += x[190] + 0                    scanning.py:23
-    MOVZ(x13, 0xf0fa, 0);
-    MOVK(x13, 0x4, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   809 vecint z[0] += x[316] + y[250]               scanning.py:26
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x4a0, 16);
-    AMX(8, x14); //   794 extrh y[64] = z[10]                          scanning.py:42
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x480, 16);
-    AMX(8, x15); //   795 extrh x[128] = z[8]                          scanning.py:42
-    ADD(x16, x13, -196);
-    ADD(x16, x16, -200704);
-    AMX(18, x16); //   813 vecint z[0] += x[120] + y[54]                scanning.py:26
-    MOVZ(x12, 0x1040, 0);
-    MOVK(x12, 0x4d0, 16);
-    AMX(8, x12); //   789 extrh x[64] = z[13]                          scanning.py:42
-    ADD(x13, x3, 1600);
-    MOVK(x13, 0x200, 48);
-    AMX(3, x13); //   802 sty y2, [scratch+1600]                       scanning.py:42
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x430, 16);
-    AMX(8, x14); //   790 extrh x[256] = z[3]                          scanning.py:42
-    ADD(x15, x3, 1920);
-    MOVK(x15, 0x400, 48);
-    AMX(2, x15); //   804 stx x4, [scratch+1920]                       scanning.py:42
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x4e0, 16);
-    AMX(8, x16); //   796 extrh y[384] = z[14]                         scanning.py:42
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x4c0, 16);
-    AMX(8, x12); //   797 extrh x[0] = z[12]                           scanning.py:42
-    ADD(x13, x3, 1152);
+    AMX(1, x13); //   124 ldy y7, [s+832]                              scanning.py:58
+    ADD(x13, x14, -1114112);
+    AMX(20, x13); //   196 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+    ADD(x13, x5, 768);
     MOVK(x13, 0x300, 48);
-    AMX(1, x13); //   719 ldy y3, [scratch+1152]                       scanning.py:42
-    ADD(x14, x3, 704);
-    AMX(1, x14); //   721 ldy y0, [scratch+704]                        scanning.py:42
-    MOVZ(x15, 0xd172, 0);
-    MOVK(x15, 0x7, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   817 vecint z[0] += x[500] + y[370]               scanning.py:26
-    ADD(x16, x3, 0);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   723 ldx x7, [scratch]                            scanning.py:42
-    ADD(x12, x3, 2304);
-    MOVK(x12, 0x100, 48);
-    AMX(2, x12); //   803 stx x1, [scratch+2304]                       scanning.py:42
-    MOVZ(x13, 0x1540, 0);
-    MOVK(x13, 0x470, 16);
-    AMX(8, x13); //   798 extrh y[320] = z[7]                          scanning.py:42
-    ADD(x14, x10, 2432);
-    AMX(3, x14); //   812 sty y5, [scratch+2432]                       scanning.py:42
-    MOVK(x15, 0xf800, 0);
-    MOVK(x15, 0x13, 16);
-    MOVK(x15, 0x5, 32);
-    AMX(18, x15); //   806 vecint z[1] += x[254] + 0                    scanning.py:23
-    ADD(x16, x3, 64);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //   739 ldx x4, [scratch+64]                         scanning.py:42
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x490, 16);
-    AMX(8, x12); //   799 extrh x[192] = z[9]                          scanning.py:42
-    ADD(x13, x3, 1856);
-    MOVK(x13, 0x300, 48);
-    AMX(2, x13); //   813 stx x3, [scratch+1856]                       scanning.py:42
-    MOVZ(x14, 0xf13a, 0);
-    MOVK(x14, 0x15, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   812 vecint z[1] += x[380] + y[314]               scanning.py:26
-    ADD(x15, x10, 192);
-    AMX(1, x15); //   751 ldy y5, [scratch+192]                        scanning.py:42
-    MOVZ(x16, 0x1500, 0);
-    MOVK(x16, 0x560, 16);
-    AMX(8, x16); //   800 extrh y[256] = z[22]                         scanning.py:42
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x500, 16);
-    AMX(8, x12); //   801 extrh x[320] = z[16]                         scanning.py:42
-    ADD(x13, x14, -196);
-    ADD(x13, x13, -200704);
-    AMX(18, x13); //   816 vecint z[1] += x[184] + y[118]               scanning.py:26
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x580, 16);
-    AMX(8, x14); //   802 extrh x[192] = z[24]                         scanning.py:42
-    ADD(x15, x13, -3780);
-    ADD(x15, x15, -131072);
-    AMX(18, x15); //   820 vecint z[1] += x[52] + y[434]                scanning.py:26
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x530, 16);
-    AMX(8, x16); //   803 extrh y[128] = z[19]                         scanning.py:42
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x540, 16);
-    AMX(8, x12); //   804 extrh x[0] = z[20]                           scanning.py:42
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x550, 16);
-    AMX(8, x13); //   805 extrh x[64] = z[21]                          scanning.py:42
-    ADD(x14, x3, 320);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   783 ldx x2, [scratch+320]                        scanning.py:42
-    ADD(x15, x3, 2176);
-    MOVK(x15, 0x600, 48);
-    AMX(2, x15); //   801 stx x6, [scratch+2176]                       scanning.py:42
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x520, 16);
-    AMX(8, x16); //   806 extrh y[64] = z[18]                          scanning.py:42
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x510, 16);
-    AMX(8, x12); //   807 extrh x[384] = z[17]                         scanning.py:42
-    MOVZ(x13, 0xc06e, 0);
-    MOVK(x13, 0x15, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   824 vecint z[1] += x[368] + y[110]               scanning.py:26
-    ADD(x14, x3, 128);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //   790 ldy y7, [scratch+128]                        scanning.py:42
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x5a0, 16);
-    AMX(8, x15); //   808 extrh y[384] = z[26]                         scanning.py:42
-    ADD(x16, x13, -64);
-    ADD(x16, x16, -1114112);
-    AMX(18, x16); //   821 vecint z[0] += x[304] + y[46]                scanning.py:26
-    ADD(x12, x3, 384);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   792 ldx x4, [scratch+384]                        scanning.py:42
-    ADD(x13, x13, -3972);
-    ADD(x13, x13, -917504);
-    AMX(18, x13); //   825 vecint z[0] += x[492] + y[234]               scanning.py:26
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x5c0, 16);
-    AMX(8, x14); //   809 extrh x[320] = z[28]                         scanning.py:42
-    ADD(x15, x3, 640);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //   794 ldy y3, [scratch+640]                        scanning.py:42
-    ADD(x16, x13, -3972);
-    ADD(x16, x16, -327680);
-    AMX(18, x16); //   829 vecint z[0] += x[168] + y[358]               scanning.py:26
-    ADD(x12, x3, 1024);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //   796 ldx x2, [scratch+1024]                       scanning.py:42
-    MOVZ(x13, 0x1540, 0);
-    MOVK(x13, 0x570, 16);
-    AMX(8, x13); //   810 extrh y[320] = z[23]                         scanning.py:42
-    ADD(x14, x3, 512);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   798 ldx x7, [scratch+512]                        scanning.py:42
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x5e0, 16);
-    AMX(8, x15); //   811 extrh y[0] = z[30]                           scanning.py:42
-    ADD(x16, x16, 124);
-    ADD(x16, x16, 126976);
-    AMX(18, x16); //   833 vecint z[0] += x[292] + y[482]               scanning.py:26
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x5b0, 16);
-    AMX(8, x12); //   812 extrh y[448] = z[27]                         scanning.py:42
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x5f0, 16);
-    AMX(8, x13); //   813 extrh y[64] = z[31]                          scanning.py:42
-    ADD(x14, x3, 1216);
-    MOVK(x14, 0x100, 48);
-    AMX(3, x14); //   827 sty y1, [scratch+1216]                       scanning.py:42
-    ADD(x15, x3, 1472);
-    MOVK(x15, 0x200, 48);
-    AMX(3, x15); //   818 sty y2, [scratch+1472]                       scanning.py:42
-    ADD(x16, x16, 3912);
-    ADD(x16, x16, 790528);
-    AMX(18, x16); //   828 vecint z[1] += x[44] + y[298]                scanning.py:26
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x600, 16);
-    AMX(8, x12); //   814 extrh x[0] = z[32]                           scanning.py:42
-    MOVZ(x13, 0x1500, 0);
-    MOVK(x13, 0x620, 16);
-    AMX(8, x13); //   815 extrh y[256] = z[34]                         scanning.py:42
-    ADD(x14, x16, -76);
-    ADD(x14, x14, -602112);
-    AMX(18, x14); //   837 vecint z[0] += x[480] + y[222]               scanning.py:26
-    ADD(x15, x3, 1408);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //   805 ldy y3, [scratch+1408]                       scanning.py:42
-    ADD(x16, x3, 2496);
-    MOVK(x16, 0x600, 48);
-    AMX(2, x16); //   822 stx x6, [scratch+2496]                       scanning.py:42
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x6a0, 16);
-    AMX(8, x12); //   816 extrh y[128] = z[42]                         scanning.py:42
-    ADD(x13, x3, 768);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   807 ldx x7, [scratch+768]                        scanning.py:42
-    ADD(x14, x13, 960);
-    AMX(3, x14); //   826 sty y7, [scratch+1728]                       scanning.py:42
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x590, 16);
-    AMX(8, x15); //   817 extrh x[256] = z[25]                         scanning.py:42
-    ADD(x16, x3, 1344);
-    MOVK(x16, 0x400, 48);
-    AMX(2, x16); //   832 stx x4, [scratch+1344]                       scanning.py:42
-    MOVZ(x12, 0xa1a6, 0);
-    MOVK(x12, 0x13, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   832 vecint z[1] += x[232] + y[422]               scanning.py:26
-    ADD(x13, x10, 960);
-    AMX(3, x13); //   825 sty y5, [scratch+960]                        scanning.py:42
-    ADD(x14, x3, 256);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   809 ldy y6, [scratch+256]                        scanning.py:42
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x640, 16);
-    AMX(8, x15); //   818 extrh x[192] = z[36]                         scanning.py:42
-    ADD(x16, x3, 832);
-    MOVK(x16, 0x100, 48);
-    AMX(2, x16); //   819 stx x1, [scratch+832]                        scanning.py:42
-    MOVZ(x12, 0x1040, 0);
-    MOVK(x12, 0x610, 16);
-    AMX(8, x12); //   819 extrh x[64] = z[33]                          scanning.py:42
-    MOVZ(x13, 0x1540, 0);
-    MOVK(x13, 0x630, 16);
-    AMX(8, x13); //   820 extrh y[320] = z[35]                         scanning.py:42
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x5d0, 16);
-    AMX(8, x14); //   821 extrh x[384] = z[29]                         scanning.py:42
-    MOVZ(x15, 0x9022, 0);
-    MOVK(x15, 0x15, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   836 vecint z[1] += x[356] + y[34]                scanning.py:26
-    ADD(x16, x3, 576);
-    MOVK(x16, 0x600, 48);
-    AMX(2, x16); //   836 stx x6, [scratch+576]                        scanning.py:42
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x660, 16);
-    AMX(8, x12); //   822 extrh y[448] = z[38]                         scanning.py:42
-    ADD(x13, x15, -3720);
-    ADD(x13, x13, -1249280);
-    AMX(18, x13); //   841 vecint z[0] += x[156] + y[410]               scanning.py:26
-    ADD(x14, x10, 1280);
-    AMX(0, x14); //   814 ldx x5, [scratch+1280]                       scanning.py:42
-    ADD(x15, x3, 896);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //   816 ldy y1, [scratch+896]                        scanning.py:42
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x680, 16);
-    AMX(8, x16); //   823 extrh x[384] = z[40]                         scanning.py:42
-    ADD(x12, x13, 3772);
-    ADD(x12, x12, 188416);
-    AMX(18, x12); //   845 vecint z[0] += x[344] + y[86]                scanning.py:26
-    ADD(x13, x13, 3972);
-    ADD(x13, x13, 917504);
-    AMX(18, x13); //   840 vecint z[1] += x[32] + y[286]                scanning.py:26
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x6c0, 16);
-    AMX(8, x14); //   824 extrh x[0] = z[44]                           scanning.py:42
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x6e0, 16);
-    AMX(8, x15); //   825 extrh y[256] = z[46]                         scanning.py:42
-    ADD(x16, x3, 64);
-    MOVK(x16, 0x100, 48);
-    AMX(2, x16); //   833 stx x1, [scratch+64]                         scanning.py:42
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x650, 16);
-    AMX(8, x12); //   826 extrh x[256] = z[37]                         scanning.py:42
-    ADD(x13, x13, -76);
-    ADD(x13, x13, -602112);
-    AMX(18, x13); //   849 vecint z[0] += x[468] + y[210]               scanning.py:26
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x690, 16);
-    AMX(8, x14); //   827 extrh x[448] = z[41]                         scanning.py:42
-    ADD(x15, x3, 0);
-    MOVK(x15, 0x700, 48);
-    AMX(2, x15); //   841 stx x7, [scratch]                            scanning.py:42
-    ADD(x16, x3, 1536);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //   820 ldx x2, [scratch+1536]                       scanning.py:42
-    MOVZ(x12, 0x1400, 0);
-    MOVK(x12, 0x670, 16);
-    AMX(8, x12); //   828 extrh y[0] = z[39]                           scanning.py:42
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x6d0, 16);
-    AMX(8, x13); //   829 extrh x[64] = z[45]                          scanning.py:42
-    MOVZ(x14, 0x71da, 0);
-    MOVK(x14, 0x13, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   844 vecint z[1] += x[220] + y[474]               scanning.py:26
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x720, 16);
-    AMX(8, x15); //   830 extrh y[448] = z[50]                         scanning.py:42
-    ADD(x16, x3, 1664);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   823 ldy y6, [scratch+1664]                       scanning.py:42
-    MOVZ(x12, 0x14c0, 0);
-    MOVK(x12, 0x6b0, 16);
-    AMX(8, x12); //   831 extrh y[192] = z[43]                         scanning.py:42
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x700, 16);
-    AMX(8, x13); //   832 extrh x[192] = z[48]                         scanning.py:42
-    ADD(x14, x14, -76);
-    ADD(x14, x14, -1126400);
-    AMX(18, x14); //   853 vecint z[0] += x[144] + y[398]               scanning.py:26
-    ADD(x15, x10, 1088);
-    AMX(0, x15); //   828 ldx x5, [scratch+1088]                       scanning.py:42
-    ADD(x16, x3, 2112);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   830 ldy y1, [scratch+2112]                       scanning.py:42
-    ADD(x12, x14, 3848);
-    ADD(x12, x12, 1314816);
-    AMX(18, x12); //   848 vecint z[1] += x[408] + y[150]               scanning.py:26
-    ADD(x13, x3, 448);
-    MOVK(x13, 0x300, 48);
-    AMX(3, x13); //   845 sty y3, [scratch+448]                        scanning.py:42
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x760, 16);
-    AMX(8, x14); //   833 extrh y[128] = z[54]                         scanning.py:42
-    ADD(x15, x3, 2048);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   834 ldx x7, [scratch+2048]                       scanning.py:42
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x740, 16);
-    AMX(8, x16); //   834 extrh x[384] = z[52]                         scanning.py:42
-    ADD(x12, x13, 1536);
-    AMX(1, x12); //   837 ldy y3, [scratch+1984]                       scanning.py:42
-    ADD(x13, x3, 2240);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   839 ldy y6, [scratch+2240]                       scanning.py:42
-    ADD(x14, x3, 1792);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   842 ldx x2, [scratch+1792]                       scanning.py:42
-    ADD(x15, x3, 320);
-    AMX(3, x15); //   844 sty y0, [scratch+320]                        scanning.py:42
-    ADD(x16, x10, 704);
-    AMX(3, x16); //   846 sty y5, [scratch+704]                        scanning.py:42
-    MOVZ(x12, 0x1540, 0);
-    MOVK(x12, 0x6f0, 16);
-    AMX(8, x12); //   835 extrh y[320] = z[47]                         scanning.py:42
-    MOVZ(x13, 0x5112, 0);
-    MOVK(x13, 0x10, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   852 vecint z[1] += x[20] + y[274]                scanning.py:26
-    ADD(x14, x8, -9498624);
-    AMX(8, x14); //   836 extrh x[0] = z[56]                           scanning.py:42
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x7a0, 16);
-    AMX(8, x15); //   837 extrh y[256] = z[58]                         scanning.py:42
-    ADD(x16, x13, -200);
-    ADD(x16, x16, -729088);
-    AMX(18, x16); //   857 vecint z[0] += x[332] + y[74]                scanning.py:26
-    ADD(x12, x13, -76);
-    ADD(x12, x12, -602112);
-    AMX(18, x12); //   861 vecint z[0] += x[456] + y[198]               scanning.py:26
-    ADD(x13, x5, 320);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //   847 ldx x5, [a+1536*i0+384]                      scanning.py:58
-    ADD(x14, x3, 192);
-    MOVK(x14, 0x100, 48);
-    AMX(2, x14); //   849 stx x1, [scratch+192]                        scanning.py:42
-    ADD(x15, x2, 0);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //   850 ldy y1, [s]                                  scanning.py:56
-    ADD(x16, x10, 384);
-    AMX(3, x16); //   852 sty y5, [scratch+384]                        scanning.py:42
-    MOVZ(x12, 0x14c0, 0);
-    MOVK(x12, 0x770, 16);
-    AMX(8, x12); //   838 extrh y[192] = z[55]                         scanning.py:42
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x730, 16);
-    AMX(8, x13); //   839 extrh y[0] = z[51]                           scanning.py:42
-    MOVZ(x14, 0x1540, 0);
-    MOVK(x14, 0x7b0, 16);
-    AMX(8, x14); //   840 extrh y[320] = z[59]                         scanning.py:42
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x750, 16);
-    AMX(8, x15); //   841 extrh x[448] = z[53]                         scanning.py:42
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x790, 16);
-    AMX(8, x16); //   842 extrh x[64] = z[57]                          scanning.py:42
-    ADD(x12, x3, 512);
-    AMX(3, x12); //   853 sty y0, [scratch+512]                        scanning.py:42
-    ADD(x13, x3, 1152);
+    AMX(0, x13); //   125 ldx x3, [a+1536*i0+768]                      scanning.py:58
+    AMX(20, x12); //   126 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    ADD(x13, x5, 704);
     MOVK(x13, 0x400, 48);
-    AMX(2, x13); //   854 stx x4, [scratch+1152]                       scanning.py:42
+    AMX(0, x13); //   127 ldx x4, [a+1536*i0+704]                      scanning.py:58
+    ADD(x12, x2, 896);
+    AMX(1, x12); //   128 ldy y0, [s+896]                              scanning.py:58
+    AMX(20, x14); //   132 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+    AMX(20, x15); //   200 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    ADD(x13, x2, 960);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   132 ldy y6, [s+960]                              scanning.py:58
+    ADD(x12, x5, 640);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //   133 ldx x3, [a+1536*i0+640]                      scanning.py:58
+    AMX(20, x16); //   138 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+    ADD(x14, x14, -3648);
+    ADD(x14, x14, -1044480);
+    AMX(20, x14); //   204 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+    ADD(x15, x5, 1088);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //   137 ldx x4, [a+1536*i0+1088]                     scanning.py:58
+    ADD(x13, x2, 1152);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   138 ldy y7, [s+1152]                             scanning.py:58
+    MOVZ(x12, 0x3, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   208 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+    ADD(x14, x5, 1024);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //   139 ldx x3, [a+1536*i0+1024]                     scanning.py:56
+    ADD(x15, x2, 1024);
+    AMX(1, x15); //   140 ldy y0, [s+1024]                             scanning.py:56
+    MOVZ(x13, 0x14, 16);
+    AMX(14, x13); //   143 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+    ADD(x12, x16, -917504);
+    AMX(20, x12); //   212 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
+    MOVZ(x14, 0x3, 16);
+    AMX(14, x14); //   216 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+    ADD(x15, x2, 1088);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //   143 ldy y6, [s+1088]                             scanning.py:58
+    MOVZ(x13, 0x180, 0);
+    MOVK(x13, 0x13, 16);
+    AMX(14, x13); //   147 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+    ADD(x14, x5, 1408);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //   144 ldx x3, [a+1536*i0+1408]                     scanning.py:58
+    ADD(x15, x5, 1472);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //   145 ldx x5, [a+1536*i0+1472]                     scanning.py:58
+    AMX(20, x12); //   220 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
+    ADD(x13, x16, -4032);
+    ADD(x13, x13, -1044480);
+    AMX(20, x13); //   224 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    ADD(x14, x13, 1179648);
+    AMX(20, x14); //   228 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+    ADD(x15, x2, 1280);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //   153 ldy y7, [s+1280]                             scanning.py:58
+    ADD(x15, x2, 1408);
+    AMX(1, x15); //   154 ldy y0, [s+1408]                             scanning.py:58
+    ADD(x15, x2, 1216);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //   155 ldy y6, [s+1216]                             scanning.py:58
+    ADD(x15, x5, 1344);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //   156 ldx x5, [a+1536*i0+1344]                     scanning.py:58
+    AMX(20, x16); //   232 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+    AMX(20, x12); //   236 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
+    AMX(20, x14); //   240 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+    ADD(x15, x5, 1280);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //   165 ldx x3, [a+1536*i0+1280]                     scanning.py:58
+    ADD(x15, x5, 1216);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //   166 ldx x5, [a+1536*i0+1216]                     scanning.py:58
+    AMX(20, x13); //   244 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    ADD(x15, x2, 1344);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //   169 ldy y6, [s+1344]                             scanning.py:58
+    AMX(20, x16); //   248 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+    ADD(x13, x2, 1472);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   173 ldy y7, [s+1472]                             scanning.py:58
+    AMX(20, x12); //   252 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
+    ADD(x15, x14, -448);
+    AMX(20, x15); //   256 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+    ADD(x16, x5, 1152);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //   181 ldx x5, [a+1536*i0+1152]                     scanning.py:58
+    ADD(x13, x12, -384);
+    AMX(20, x13); //   260 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    ADD(x12, x14, -1114112);
+    AMX(20, x12); //   264 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+    AMX(20, x14); //   268 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x420, 16);
+    AMX(8, x15); //   272 extrh x[256] = z[2]                          scanning.py:32
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x430, 16);
+    AMX(8, x16); //   274 extrh x[320] = z[3]                          scanning.py:32
+    ADD(x13, x14, -2496);
+    MOVK(x13, 0x5, 32);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   291 vecint z[1] += x[318] + 0                    scanning.py:23
+    AMX(0, x9); //   205 ldx x3, [constants]                          scanning.py:32
+    AMX(2, x10); //   291 stx x5, [scratch]                            scanning.py:32
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   212 ldy y6, [constants]                          scanning.py:32
+    ADD(x14, x13, -1114112);
+    AMX(18, x14); //   289 vecint z[0] += x[254] + 0                    scanning.py:23
+    ADD(x15, x16, 2097152);
+    AMX(8, x15); //   275 extrh x[320] = z[5]                          scanning.py:32
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x440, 16);
+    AMX(8, x16); //   273 extrh x[256] = z[4]                          scanning.py:32
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x460, 16);
+    AMX(8, x13); //   276 extrh y[448] = z[6]                          scanning.py:32
+    MOVK(x14, 0xf1ba, 0);
+    MOVK(x14, 0x0, 32);
+    AMX(18, x14); //   293 vecint z[0] += x[252] + y[442]               scanning.py:26
+    ADD(x12, x10, 128);
+    AMX(2, x12); //   292 stx x5, [scratch+128]                        scanning.py:32
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x470, 16);
+    AMX(8, x15); //   277 extrh y[0] = z[7]                            scanning.py:32
+    ADD(x16, x14, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //   295 vecint z[1] += x[316] + y[506]               scanning.py:26
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //   278 extrh y[448] = z[10]                         scanning.py:32
+    ADD(x14, x3, 256);
+    AMX(3, x14); //   294 sty y0, [scratch+256]                        scanning.py:32
+    ADD(x12, x15, 4194304);
+    AMX(8, x12); //   279 extrh y[0] = z[11]                           scanning.py:32
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x490, 16);
+    AMX(8, x15); //   280 extrh x[320] = z[9]                          scanning.py:32
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x480, 16);
+    AMX(8, x16); //   281 extrh x[256] = z[8]                          scanning.py:32
+    MOVZ(x13, 0xe1f6, 0);
+    MOVK(x13, 0x14, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   299 vecint z[1] += x[312] + y[502]               scanning.py:26
+    ADD(x14, x3, 512);
+    AMX(3, x14); //   296 sty y0, [scratch+512]                        scanning.py:32
+    ADD(x12, x13, -64);
+    ADD(x12, x12, -1114112);
+    AMX(18, x12); //   298 vecint z[0] += x[248] + y[438]               scanning.py:26
+    ADD(x15, x10, 384);
+    AMX(2, x15); //   297 stx x5, [scratch+384]                        scanning.py:32
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x4d0, 16);
+    AMX(8, x16); //   282 extrh x[320] = z[13]                         scanning.py:32
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x4e0, 16);
+    AMX(8, x13); //   283 extrh y[448] = z[14]                         scanning.py:32
+    ADD(x14, x10, 640);
+    AMX(2, x14); //   299 stx x5, [scratch+640]                        scanning.py:32
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x4f0, 16);
+    AMX(8, x12); //   284 extrh y[0] = z[15]                           scanning.py:32
+    ADD(x15, x3, 768);
+    AMX(3, x15); //   301 sty y0, [scratch+768]                        scanning.py:32
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x4c0, 16);
+    AMX(8, x16); //   285 extrh x[256] = z[12]                         scanning.py:32
+    MOVZ(x13, 0xd1b2, 0);
+    MOVK(x13, 0x3, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   302 vecint z[0] += x[244] + y[434]               scanning.py:26
+    ADD(x14, x13, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   303 vecint z[1] += x[308] + y[498]               scanning.py:26
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x510, 16);
+    AMX(8, x12); //   286 extrh x[320] = z[17]                         scanning.py:32
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x530, 16);
+    AMX(8, x15); //   287 extrh y[0] = z[19]                           scanning.py:32
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x520, 16);
+    AMX(8, x16); //   288 extrh y[448] = z[18]                         scanning.py:32
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x500, 16);
+    AMX(8, x13); //   289 extrh x[256] = z[16]                         scanning.py:32
+    MOVK(x14, 0xc1ee, 0);
+    AMX(18, x14); //   307 vecint z[1] += x[304] + y[494]               scanning.py:26
+    ADD(x12, x14, -64);
+    ADD(x12, x12, -1114112);
+    AMX(18, x12); //   306 vecint z[0] += x[240] + y[430]               scanning.py:26
+    ADD(x15, x16, 4194304);
+    AMX(8, x15); //   290 extrh y[448] = z[22]                         scanning.py:32
+    ADD(x16, x3, 1024);
+    AMX(3, x16); //   304 sty y0, [scratch+1024]                       scanning.py:32
+    ADD(x13, x10, 896);
+    AMX(2, x13); //   303 stx x5, [scratch+896]                        scanning.py:32
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x550, 16);
+    AMX(8, x14); //   291 extrh x[320] = z[21]                         scanning.py:32
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x540, 16);
+    AMX(8, x12); //   292 extrh x[256] = z[20]                         scanning.py:32
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x570, 16);
+    AMX(8, x15); //   293 extrh y[0] = z[23]                           scanning.py:32
+    MOVZ(x16, 0xb1ea, 0);
+    MOVK(x16, 0x14, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   311 vecint z[1] += x[300] + y[490]               scanning.py:26
+    ADD(x13, x16, -64);
+    ADD(x13, x13, -1114112);
+    AMX(18, x13); //   310 vecint z[0] += x[236] + y[426]               scanning.py:26
+    ADD(x14, x3, 1280);
+    AMX(3, x14); //   310 sty y0, [scratch+1280]                       scanning.py:32
+    ADD(x12, x15, 4194304);
+    AMX(8, x12); //   294 extrh y[0] = z[27]                           scanning.py:32
+    ADD(x15, x3, 1536);
+    AMX(3, x15); //   311 sty y0, [scratch+1536]                       scanning.py:32
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x580, 16);
+    AMX(8, x16); //   295 extrh x[256] = z[24]                         scanning.py:32
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x5a0, 16);
+    AMX(8, x13); //   296 extrh y[448] = z[26]                         scanning.py:32
+    MOVZ(x14, 0xa1a6, 0);
+    MOVK(x14, 0x3, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   314 vecint z[0] += x[232] + y[422]               scanning.py:26
+    ADD(x12, x10, 1152);
+    AMX(2, x12); //   308 stx x5, [scratch+1152]                       scanning.py:32
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x590, 16);
+    AMX(8, x15); //   297 extrh x[320] = z[25]                         scanning.py:32
+    ADD(x16, x14, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //   315 vecint z[1] += x[296] + y[486]               scanning.py:26
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //   298 extrh y[448] = z[30]                         scanning.py:32
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x5f0, 16);
+    AMX(8, x14); //   299 extrh y[0] = z[31]                           scanning.py:32
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x5c0, 16);
+    AMX(8, x12); //   300 extrh x[256] = z[28]                         scanning.py:32
+    ADD(x15, x3, 1792);
+    AMX(3, x15); //   316 sty y0, [scratch+1792]                       scanning.py:32
+    ADD(x16, x16, -68);
+    ADD(x16, x16, -1118208);
+    AMX(18, x16); //   318 vecint z[0] += x[228] + y[418]               scanning.py:26
+    ADD(x13, x10, 1408);
+    AMX(2, x13); //   314 stx x5, [scratch+1408]                       scanning.py:32
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x5d0, 16);
+    AMX(8, x14); //   301 extrh x[320] = z[29]                         scanning.py:32
+    ADD(x12, x16, 64);
+    ADD(x12, x12, 1114112);
+    AMX(18, x12); //   319 vecint z[1] += x[292] + y[482]               scanning.py:26
+    ADD(x15, x10, 1664);
+    AMX(2, x15); //   318 stx x5, [scratch+1664]                       scanning.py:32
+    ADD(x16, x14, 4194304);
+    AMX(8, x16); //   302 extrh x[320] = z[33]                         scanning.py:32
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x600, 16);
+    AMX(8, x13); //   303 extrh x[256] = z[32]                         scanning.py:32
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x620, 16);
+    AMX(8, x14); //   304 extrh y[448] = z[34]                         scanning.py:32
+    ADD(x12, x12, -68);
+    ADD(x12, x12, -1118208);
+    AMX(18, x12); //   322 vecint z[0] += x[224] + y[414]               scanning.py:26
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x630, 16);
+    AMX(8, x15); //   305 extrh y[0] = z[35]                           scanning.py:32
+    ADD(x16, x12, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //   323 vecint z[1] += x[288] + y[478]               scanning.py:26
+    ADD(x13, x10, 1920);
+    AMX(2, x13); //   319 stx x5, [scratch+1920]                       scanning.py:32
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x650, 16);
+    AMX(8, x14); //   306 extrh x[320] = z[37]                         scanning.py:32
+    ADD(x12, x3, 1984);
+    AMX(3, x12); //   322 sty y0, [scratch+1984]                       scanning.py:32
+    ADD(x15, x15, 4194304);
+    AMX(8, x15); //   307 extrh y[0] = z[39]                           scanning.py:32
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x640, 16);
+    AMX(8, x16); //   308 extrh x[256] = z[36]                         scanning.py:32
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x660, 16);
+    AMX(8, x13); //   309 extrh y[448] = z[38]                         scanning.py:32
+    MOVZ(x14, 0x71da, 0);
+    MOVK(x14, 0x14, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   327 vecint z[1] += x[284] + y[474]               scanning.py:26
+    ADD(x12, x3, 2112);
+    AMX(3, x12); //   324 sty y0, [scratch+2112]                       scanning.py:32
+    ADD(x15, x14, -64);
+    ADD(x15, x15, -1114112);
+    AMX(18, x15); //   326 vecint z[0] += x[220] + y[410]               scanning.py:26
+    ADD(x16, x13, 4194304);
+    AMX(8, x16); //   310 extrh y[448] = z[42]                         scanning.py:32
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x6b0, 16);
+    AMX(8, x13); //   311 extrh y[0] = z[43]                           scanning.py:32
     MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x710, 16);
-    AMX(8, x14); //   843 extrh x[256] = z[49]                         scanning.py:42
-    MOVZ(x15, 0x41ce, 0);
-    MOVK(x15, 0x13, 16);
+    MOVK(x14, 0x680, 16);
+    AMX(8, x14); //   312 extrh x[256] = z[40]                         scanning.py:32
+    MOVK(x15, 0x6196, 0);
+    AMX(18, x15); //   330 vecint z[0] += x[216] + y[406]               scanning.py:26
+    ADD(x12, x10, 2048);
+    AMX(2, x12); //   323 stx x5, [scratch+2048]                       scanning.py:32
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x690, 16);
+    AMX(8, x16); //   313 extrh x[320] = z[41]                         scanning.py:32
+    ADD(x13, x10, 2176);
+    AMX(2, x13); //   330 stx x5, [scratch+2176]                       scanning.py:32
+    ADD(x14, x15, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   331 vecint z[1] += x[280] + y[470]               scanning.py:26
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x6e0, 16);
+    AMX(8, x15); //   314 extrh y[448] = z[46]                         scanning.py:32
+    ADD(x12, x3, 2240);
+    AMX(3, x12); //   328 sty y0, [scratch+2240]                       scanning.py:32
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x6c0, 16);
+    AMX(8, x16); //   315 extrh x[256] = z[44]                         scanning.py:32
+    ADD(x13, x14, -68);
+    ADD(x13, x13, -1118208);
+    AMX(18, x13); //   334 vecint z[0] += x[212] + y[402]               scanning.py:26
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x6d0, 16);
+    AMX(8, x14); //   316 extrh x[320] = z[45]                         scanning.py:32
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x6f0, 16);
+    AMX(8, x15); //   317 extrh y[0] = z[47]                           scanning.py:32
+    ADD(x12, x13, 64);
+    ADD(x12, x12, 1114112);
+    AMX(18, x12); //   335 vecint z[1] += x[276] + y[466]               scanning.py:26
+    ADD(x16, x3, 2368);
+    AMX(3, x16); //   334 sty y0, [scratch+2368]                       scanning.py:32
+    ADD(x13, x15, 4194304);
+    AMX(8, x13); //   318 extrh y[0] = z[51]                           scanning.py:32
+    ADD(x14, x10, 2304);
+    AMX(2, x14); //   333 stx x5, [scratch+2304]                       scanning.py:32
+    ADD(x15, x3, 2496);
+    AMX(3, x15); //   335 sty y0, [scratch+2496]                       scanning.py:32
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x710, 16);
+    AMX(8, x12); //   319 extrh x[320] = z[49]                         scanning.py:32
+    ADD(x16, x10, 2432);
+    AMX(2, x16); //   336 stx x5, [scratch+2432]                       scanning.py:32
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x720, 16);
+    AMX(8, x13); //   320 extrh y[448] = z[50]                         scanning.py:32
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x700, 16);
+    AMX(8, x14); //   321 extrh x[256] = z[48]                         scanning.py:32
+    MOVZ(x15, 0x418e, 0);
+    MOVK(x15, 0x3, 16);
     MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   858 vecint z[1] += x[208] + y[462]               scanning.py:26
-    ADD(x16, x13, -1024);
-    AMX(2, x16); //   857 stx x4, [scratch+128]                        scanning.py:42
-    ADD(x12, x15, 3772);
-    ADD(x12, x12, 188416);
-    AMX(18, x12); //   862 vecint z[1] += x[396] + y[138]               scanning.py:26
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x7c0, 16);
-    AMX(8, x13); //   844 extrh x[192] = z[60]                         scanning.py:42
+    AMX(18, x15); //   338 vecint z[0] += x[208] + y[398]               scanning.py:26
+    ADD(x12, x15, 64);
+    ADD(x12, x12, 1114112);
+    AMX(18, x12); //   339 vecint z[1] += x[272] + y[462]               scanning.py:26
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x770, 16);
+    AMX(8, x16); //   322 extrh y[0] = z[55]                           scanning.py:32
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //   323 extrh y[448] = z[54]                         scanning.py:32
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x750, 16);
+    AMX(8, x14); //   324 extrh x[320] = z[53]                         scanning.py:32
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x740, 16);
+    AMX(8, x15); //   325 extrh x[256] = z[52]                         scanning.py:32
+    MOVK(x12, 0x31ca, 0);
+    AMX(18, x12); //   343 vecint z[1] += x[268] + y[458]               scanning.py:26
+    ADD(x16, x3, 2624);
+    AMX(3, x16); //   339 sty y0, [scratch+2624]                       scanning.py:32
+    ADD(x13, x12, -64);
+    ADD(x13, x13, -1114112);
+    AMX(18, x13); //   342 vecint z[0] += x[204] + y[394]               scanning.py:26
+    ADD(x14, x15, 4194304);
+    AMX(8, x14); //   326 extrh x[256] = z[56]                         scanning.py:32
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x7b0, 16);
+    AMX(8, x15); //   327 extrh y[0] = z[59]                           scanning.py:32
+    ADD(x12, x10, 2560);
+    AMX(2, x12); //   341 stx x5, [scratch+2560]                       scanning.py:32
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x7a0, 16);
+    AMX(8, x16); //   328 extrh y[448] = z[58]                         scanning.py:32
+    MOVK(x13, 0x2186, 0);
+    AMX(18, x13); //   346 vecint z[0] += x[200] + y[390]               scanning.py:26
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x790, 16);
+    AMX(8, x14); //   329 extrh x[320] = z[57]                         scanning.py:32
+    ADD(x15, x3, 2752);
+    AMX(3, x15); //   344 sty y0, [scratch+2752]                       scanning.py:32
+    ADD(x12, x10, 2688);
+    AMX(2, x12); //   346 stx x5, [scratch+2688]                       scanning.py:32
+    ADD(x16, x13, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //   347 vecint z[1] += x[264] + y[454]               scanning.py:26
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x7e0, 16);
+    AMX(8, x13); //   330 extrh y[448] = z[62]                         scanning.py:32
     MOVZ(x14, 0x1400, 0);
     MOVK(x14, 0x7f0, 16);
-    AMX(8, x14); //   845 extrh y[0] = z[63]                           scanning.py:42
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x7e0, 16);
-    AMX(8, x15); //   846 extrh y[448] = z[62]                         scanning.py:42
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x7d0, 16);
-    AMX(8, x16); //   847 extrh x[256] = z[61]                         scanning.py:42
-    ADD(x12, x12, -3972);
-    ADD(x12, x12, -393216);
-    AMX(18, x12); //   866 vecint z[1] += x[8] + y[262]                 scanning.py:26
-    ADD(x13, x12, -3972);
-    ADD(x13, x13, -917504);
-    AMX(18, x13); //   865 vecint z[0] += x[132] + y[386]               scanning.py:26
-    ADD(x14, x5, 384);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //   855 ldx x6, [a+1536*i0+448]                      scanning.py:58
-    ADD(x15, x12, 188);
-    ADD(x15, x15, 192512);
-    AMX(18, x15); //   870 vecint z[1] += x[196] + y[450]               scanning.py:26
-    ADD(x16, x2, 64);
+    AMX(8, x14); //   331 extrh y[0] = z[63]                           scanning.py:32
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x7c0, 16);
+    AMX(8, x15); //   332 extrh x[256] = z[60]                         scanning.py:32
+    ADD(x12, x16, -68);
+    ADD(x12, x12, -1118208);
+    AMX(18, x12); //   350 vecint z[0] += x[196] + y[386]               scanning.py:26
+    ADD(x16, x2, 0);
     MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   858 ldy y6, [s+64]                               scanning.py:58
-    ADD(x12, x6, 320);
-    MOVK(x12, 0x100, 48);
-    AMX(5, x12); //   879 stz z1, [out+512*i0+320]                     scanning.py:37
-    MOVZ(x13, 0x40, 0);
-    MOVK(x13, 0x816, 16);
-    AMX(14, x13); //   880 mac16 z[1::2] = x[384] (*) y[64]             scanning.py:56
-    ADD(x14, x5, 256);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   860 ldx x2, [a+1536*i0+320]                      scanning.py:58
-    ADD(x15, x2, 128);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //   862 ldy y7, [s+128]                              scanning.py:58
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x15, 16);
-    AMX(14, x16); //   884 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-    MOVZ(x12, 0x1c0, 0);
-    MOVK(x12, 0x12, 16);
-    AMX(14, x12); //   888 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    ADD(x13, x2, 192);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //   864 ldy y2, [s+192]                              scanning.py:58
-    ADD(x14, x5, 192);
-    MOVK(x14, 0x0, 48);
-    AMX(0, x14); //   866 ldx x0, [a+1536*i0+256]                      scanning.py:58
-    ADD(x15, x6, 256);
-    AMX(5, x15); //   874 stz z0, [out+512*i0+256]                     scanning.py:37
-    MOVZ(x16, 0x40, 0);
-    MOVK(x16, 0x805, 16);
-    AMX(14, x16); //   875 mac16 z[0::2] = x[320] (*) y[64]             scanning.py:56
-    ADD(x12, x2, 256);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //   868 ldy y4, [s+256]                              scanning.py:58
-    ADD(x13, x3, 896);
-    AMX(3, x13); //   870 sty y0, [scratch+896]                        scanning.py:42
-    ADD(x14, x5, 128);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //   871 ldx x5, [a+1536*i0+192]                      scanning.py:58
+    AMX(1, x16); //   327 ldy y6, [s]                                  scanning.py:56
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x7d0, 16);
+    AMX(8, x13); //   333 extrh x[320] = z[61]                         scanning.py:32
+    ADD(x14, x12, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   351 vecint z[1] += x[260] + y[450]               scanning.py:26
+    AMX(5, x6); //   357 stz z0,z1, [out+512*i0]                      scanning.py:33
     MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x2, 16);
-    AMX(14, x15); //   892 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    MOVZ(x16, 0x1c0, 0);
-    AMX(14, x16); //   896 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
+    MOVK(x15, 0x801, 16);
+    AMX(14, x15); //   359 mac16 z[0::2] = x[64] (*) y[384]             scanning.py:56
+    ADD(x12, x2, 448);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   329 ldy y7, [s+448]                              scanning.py:58
+    ADD(x16, x5, 256);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //   330 ldx x4, [a+1536*i0+256]                      scanning.py:58
+    ADD(x13, x5, 384);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //   331 ldx x3, [a+1536*i0+384]                      scanning.py:58
+    ADD(x14, x15, 1114112);
+    AMX(14, x14); //   363 mac16 z[1::2] = x[128] (*) y[384]            scanning.py:56
+    MOVZ(x15, 0x40, 0);
+    MOVK(x15, 0x11, 16);
+    AMX(14, x15); //   367 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
     MOVZ(x12, 0x80, 0);
-    MOVK(x12, 0x5, 16);
-    AMX(14, x12); //   900 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   873 ldx x3, [a+1536*i0+192]                      scanning.py:58
-    ADD(x13, x5, 64);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //   875 ldx x2, [a+1536*i0+128]                      scanning.py:58
-    ADD(x16, x12, 720896);
-    AMX(14, x16); //   904 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-    ADD(x12, x2, 320);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   877 ldy y1, [s+320]                              scanning.py:58
-    ADD(x14, x5, 0);
-    MOVK(x14, 0x0, 48);
-    AMX(0, x14); //   879 ldx x0, [a+1536*i0+64]                       scanning.py:58
-    MOVZ(x13, 0x100, 0);
-    MOVK(x13, 0x13, 16);
-    AMX(14, x13); //   908 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-    MOVZ(x16, 0x40, 0);
-    MOVK(x16, 0x12, 16);
-    AMX(14, x16); //   912 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    ADD(x12, x5, 768);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   881 ldx x3, [a+1536*i0+832]                      scanning.py:58
+    MOVK(x12, 0x17, 16);
+    AMX(14, x12); //   371 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+    ADD(x16, x15, -655360);
+    AMX(14, x16); //   375 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
+    ADD(x13, x2, 576);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //   332 ldy y1, [s+576]                              scanning.py:58
+    ADD(x14, x12, -1114112);
+    AMX(14, x14); //   379 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+    MOVZ(x12, 0xc0, 0);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   383 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x16, 16);
+    AMX(14, x16); //   387 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+    ADD(x13, x12, 64);
+    ADD(x13, x13, 1048576);
+    AMX(20, x13); //   391 matint z[1::2] -= x[0] (*) y[256]            scanning.py:60
     ADD(x14, x2, 384);
     MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   883 ldy y6, [s+384]                              scanning.py:58
-    ADD(x13, x2, 512);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //   885 ldy y2, [s+512]                              scanning.py:56
-    ADD(x16, x5, 704);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //   887 ldx x5, [a+1536*i0+768]                      scanning.py:58
-    ADD(x12, x15, 917504);
-    AMX(14, x12); //   916 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-    ADD(x14, x3, 1280);
-    MOVK(x14, 0x700, 48);
-    AMX(2, x14); //   889 stx x7, [scratch+1280]                       scanning.py:42
-    ADD(x13, x3, 1024);
+    AMX(1, x14); //   335 ldy y6, [s+384]                              scanning.py:58
+    ADD(x12, x13, -851968);
+    AMX(20, x12); //   395 matint z[0::2] -= x[192] (*) y[256]          scanning.py:60
+    ADD(x16, x13, 64);
+    ADD(x16, x16, 196608);
+    AMX(20, x16); //   399 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
+    ADD(x13, x5, 320);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   339 ldx x7, [a+1536*i0+320]                      scanning.py:58
+    ADD(x14, x16, -786432);
+    AMX(20, x14); //   403 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+    ADD(x12, x12, 128);
+    ADD(x12, x12, 65536);
+    AMX(20, x12); //   407 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+    ADD(x16, x16, -3968);
+    ADD(x16, x16, -1110016);
+    AMX(20, x16); //   411 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
+    ADD(x13, x5, 640);
     MOVK(x13, 0x100, 48);
-    AMX(2, x13); //   890 stx x1, [scratch+1024]                       scanning.py:42
-    ADD(x16, x5, 640);
-    AMX(0, x16); //   891 ldx x1, [a+1536*i0+704]                      scanning.py:58
-    ADD(x12, x2, 576);
-    AMX(1, x12); //   893 ldy y0, [s+576]                              scanning.py:58
-    ADD(x14, x15, -128);
-    AMX(14, x14); //   920 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-    MOVZ(x13, 0x40, 0);
-    AMX(14, x13); //   924 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-    ADD(x12, x5, -64);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //   895 ldx x2, [a+1536*i0]                          scanning.py:56
-    ADD(x14, x2, 640);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   897 ldy y1, [s+640]                              scanning.py:58
-    ADD(x13, x2, 448);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); //   899 ldy y4, [s+448]                              scanning.py:58
-    ADD(x12, x2, 768);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //   901 ldy y7, [s+768]                              scanning.py:58
-    ADD(x14, x5, 896);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   903 ldx x7, [a+1536*i0+960]                      scanning.py:58
-    AMX(14, x15); //   928 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    MOVZ(x13, 0x100, 0);
-    MOVK(x13, 0x6, 16);
+    AMX(0, x13); //   344 ldx x1, [a+1536*i0+640]                      scanning.py:58
+    ADD(x14, x5, 704);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //   345 ldx x6, [a+1536*i0+704]                      scanning.py:58
+    ADD(x12, x5, 576);
+    MOVK(x12, 0x0, 48);
+    AMX(0, x12); //   346 ldx x0, [a+1536*i0+576]                      scanning.py:58
+    ADD(x16, x5, 512);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   347 ldx x3, [a+1536*i0+512]                      scanning.py:56
+    MOVZ(x13, 0x180, 0);
+    MOVK(x13, 0x17, 16);
     MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   932 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-    MOVZ(x12, 0x100, 0);
-    MOVK(x12, 0x12, 16);
-    AMX(14, x12); //   936 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-    ADD(x14, x5, 832);
+    AMX(20, x13); //   415 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+    ADD(x14, x13, -4032);
+    ADD(x14, x14, -192512);
+    AMX(20, x14); //   419 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+    ADD(x12, x2, 640);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   348 ldy y7, [s+640]                              scanning.py:58
+    ADD(x16, x2, 896);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //   349 ldy y5, [s+896]                              scanning.py:58
+    ADD(x14, x5, 1472);
     MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   905 ldx x2, [a+1536*i0+896]                      scanning.py:58
-    MOVZ(x15, 0x80, 0);
-    MOVK(x15, 0x17, 16);
-    AMX(14, x15); //   940 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-    ADD(x13, x2, 704);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); //   907 ldy y4, [s+704]                              scanning.py:58
-    MOVZ(x12, 0x12, 16);
-    AMX(14, x12); //   944 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-    MOVZ(x14, 0x40, 0);
-    MOVK(x14, 0x13, 16);
-    AMX(14, x14); //   948 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-    MOVZ(x15, 0x100, 0);
-    MOVK(x15, 0x15, 16);
-    AMX(14, x15); //   952 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-    MOVZ(x13, 0x80, 0);
-    MOVK(x13, 0x2, 16);
-    AMX(14, x13); //   956 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-    MOVZ(x12, 0x3, 16);
-    AMX(14, x12); //   960 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-    ADD(x14, x14, -917504);
-    AMX(14, x14); //   964 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0x11, 16);
-    AMX(14, x15); //   968 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-    AMX(0, x16); //   909 ldx x1, [a+1536*i0+704]                      scanning.py:58
-    MOVZ(x13, 0x100, 0);
-    MOVK(x13, 0x1, 16);
-    AMX(14, x13); //   972 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-    ADD(x12, x2, 1024);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //   911 ldy y4, [s+1024]                             scanning.py:56
-    ADD(x15, x2, 832);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //   913 ldy y6, [s+832]                              scanning.py:58
-    ADD(x16, x5, 576);
+    AMX(0, x14); //   350 ldx x2, [a+1536*i0+1472]                     scanning.py:58
+    ADD(x12, x5, 896);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   351 ldx x7, [a+1536*i0+896]                      scanning.py:58
+    ADD(x16, x2, 832);
     MOVK(x16, 0x600, 48);
-    AMX(0, x16); //   915 ldx x6, [a+1536*i0+640]                      scanning.py:58
-    ADD(x13, x5, 512);
+    AMX(1, x16); //   352 ldy y6, [s+832]                              scanning.py:58
+    ADD(x14, x2, 512);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //   353 ldy y2, [s+512]                              scanning.py:56
+    MOVZ(x12, 0x80, 0);
+    MOVK(x12, 0x16, 16);
+    AMX(14, x12); //   423 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+    AMX(14, x15); //   427 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    ADD(x16, x12, -1376256);
+    AMX(14, x16); //   431 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
+    ADD(x14, x5, 960);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //   358 ldx x1, [a+1536*i0+960]                      scanning.py:58
+    MOVZ(x12, 0x40, 0);
+    AMX(14, x12); //   435 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0x3, 16);
+    AMX(14, x15); //   439 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+    ADD(x16, x15, 851968);
+    AMX(14, x16); //   443 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+    ADD(x14, x2, 1088);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   368 ldy y7, [s+1088]                             scanning.py:58
+    ADD(x12, x2, 768);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   369 ldy y1, [s+768]                              scanning.py:58
+    ADD(x15, x2, 704);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //   370 ldy y2, [s+704]                              scanning.py:58
+    MOVZ(x14, 0x80, 0);
+    MOVK(x14, 0x13, 16);
+    AMX(14, x14); //   447 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+    MOVK(x14, 0x1, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   451 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
+    ADD(x12, x5, 832);
+    MOVK(x12, 0x0, 48);
+    AMX(0, x12); //   376 ldx x0, [a+1536*i0+832]                      scanning.py:58
+    ADD(x15, x13, -320);
+    ADD(x15, x15, -393216);
+    AMX(20, x15); //   455 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
+    AMX(20, x13); //   459 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+    ADD(x14, x13, -64);
+    ADD(x14, x14, -458752);
+    AMX(20, x14); //   463 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
+    ADD(x12, x15, -655360);
+    AMX(20, x12); //   467 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
+    ADD(x15, x13, -1507328);
+    AMX(20, x15); //   471 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+    ADD(x13, x5, 1152);
+    MOVK(x13, 0x4000, 48);
+    AMX(0, x13); //   396 ldx x0,x1, [a+1536*i0+1152]                  scanning.py:58
+    ADD(x14, x5, 768);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //   398 ldx x3, [a+1536*i0+768]                      scanning.py:58
+    ADD(x12, x2, 960);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   399 ldy y6, [s+960]                              scanning.py:58
+    ADD(x15, x15, 1245184);
+    AMX(20, x15); //   475 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+    ADD(x13, x15, -64);
+    ADD(x13, x13, -1048576);
+    AMX(20, x13); //   479 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+    ADD(x14, x15, -851968);
+    AMX(20, x14); //   483 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
+    ADD(x12, x12, 64);
+    AMX(1, x12); //   408 ldy y6, [s+1024]                             scanning.py:56
+    MOVZ(x15, 0x180, 0);
+    AMX(14, x15); //   487 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+    ADD(x13, x15, 1114112);
+    AMX(14, x13); //   491 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    ADD(x14, x5, 1024);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //   416 ldx x7, [a+1536*i0+1024]                     scanning.py:56
+    ADD(x12, x5, 1088);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //   417 ldx x6, [a+1536*i0+1088]                     scanning.py:58
+    ADD(x15, x2, 1152);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   418 ldy y1, [s+1152]                             scanning.py:58
+    AMX(14, x16); //   495 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+    ADD(x13, x2, 1216);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   420 ldy y6, [s+1216]                             scanning.py:58
+    ADD(x14, x5, 1408);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //   421 ldx x3, [a+1536*i0+1408]                     scanning.py:58
+    MOVZ(x12, 0x40, 0);
+    MOVK(x12, 0x16, 16);
+    AMX(14, x12); //   499 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+    MOVZ(x15, 0x180, 0);
+    MOVK(x15, 0x17, 16);
+    AMX(14, x15); //   503 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+    ADD(x16, x2, 1344);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //   428 ldy y5, [s+1344]                             scanning.py:58
+    ADD(x13, x2, 1280);
     MOVK(x13, 0x200, 48);
-    AMX(0, x13); //   917 ldx x2, [a+1536*i0+576]                      scanning.py:58
-    ADD(x12, x2, 1088);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //   919 ldy y2, [s+1088]                             scanning.py:58
+    AMX(1, x13); //   429 ldy y2, [s+1280]                             scanning.py:58
+    MOVZ(x14, 0x80, 0);
+    MOVK(x14, 0x12, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   507 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+    ADD(x12, x14, 192);
+    ADD(x12, x12, 65536);
+    AMX(20, x12); //   511 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
     MOVZ(x15, 0x1c0, 0);
     MOVK(x15, 0x6, 16);
-    AMX(14, x15); //   976 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-    ADD(x16, x10, 768);
-    AMX(3, x16); //   921 sty y5, [scratch+768]                        scanning.py:42
-    ADD(x13, x2, 960);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   922 ldy y5, [s+960]                              scanning.py:58
+    AMX(14, x15); //   515 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x7, 16);
+    AMX(14, x16); //   519 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
+    ADD(x13, x14, -3840);
+    ADD(x13, x13, -1044480);
+    AMX(20, x13); //   523 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
+    ADD(x14, x2, 1408);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   448 ldy y6, [s+1408]                             scanning.py:58
     ADD(x12, x5, 1280);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   924 ldx x3, [a+1536*i0+1344]                     scanning.py:58
-    ADD(x15, x3, 256);
-    MOVK(x15, 0x300, 48);
-    AMX(3, x15); //   926 sty y3, [scratch+256]                        scanning.py:42
-    ADD(x16, x2, 1152);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //   927 ldy y3, [s+1152]                             scanning.py:58
-    ADD(x13, x2, 1216);
-    AMX(1, x13); //   929 ldy y0, [s+1216]                             scanning.py:58
-    ADD(x12, x5, 448);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   931 ldx x5, [a+1536*i0+512]                      scanning.py:56
-    ADD(x15, x2, 896);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //   933 ldy y1, [s+896]                              scanning.py:58
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x2, 16);
-    AMX(14, x16); //   980 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    AMX(14, x14); //   984 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x13, x5, 1216);
-    AMX(0, x13); //   935 ldx x1, [a+1536*i0+1280]                     scanning.py:58
-    ADD(x12, x5, 1152);
     MOVK(x12, 0x0, 48);
-    AMX(0, x12); //   937 ldx x0, [a+1536*i0+1216]                     scanning.py:58
-    ADD(x15, x3, 640);
-    MOVK(x15, 0x400, 48);
-    AMX(2, x15); //   939 stx x4, [scratch+640]                        scanning.py:42
-    ADD(x16, x2, 1472);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //   940 ldy y7, [s+1472]                             scanning.py:58
-    ADD(x14, x5, 1024);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //   942 ldx x4, [a+1536*i0+1088]                     scanning.py:58
-    MOVZ(x13, 0x140, 0);
-    MOVK(x13, 0x7, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   988 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   944 ldx x7, [a+1536*i0+1216]                     scanning.py:58
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x16, 16);
-    AMX(14, x15); //   992 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-    ADD(x16, x5, 960);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //   946 ldx x6, [a+1536*i0+1024]                     scanning.py:56
-    MOVZ(x14, 0x40, 0);
-    MOVK(x14, 0x12, 16);
-    AMX(14, x14); //   996 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    MOVZ(x13, 0x140, 0);
-    MOVK(x13, 0x15, 16);
-    AMX(14, x13); //  1000 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-    ADD(x12, x2, 1408);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   948 ldy y6, [s+1408]                             scanning.py:58
+    AMX(0, x12); //   449 ldx x0, [a+1536*i0+1280]                     scanning.py:58
     ADD(x15, x5, 1344);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //   950 ldx x2, [a+1536*i0+1408]                     scanning.py:58
-    MOVZ(x16, 0x100, 0);
-    MOVK(x16, 0x2, 16);
-    AMX(14, x16); //  1004 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-    MOVZ(x14, 0x80, 0);
-    MOVK(x14, 0x3, 16);
-    AMX(14, x14); //  1008 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-    ADD(x13, x2, 1344);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   952 ldy y5, [s+1344]                             scanning.py:58
-    MOVZ(x12, 0xc0, 0);
-    MOVK(x12, 0x1, 16);
-    AMX(14, x12); //  1012 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-    MOVZ(x15, 0x0, 0);
-    AMX(14, x15); //  1016 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-    ADD(x16, x5, 1088);
-    MOVK(x16, 0x0, 48);
-    AMX(0, x16); //   954 ldx x0, [a+1536*i0+1152]                     scanning.py:58
-    ADD(x14, x2, 1280);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   956 ldy y1, [s+1280]                             scanning.py:58
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //   958 ldy y3, [s+1344]                             scanning.py:58
-    MOVZ(x12, 0x40, 0);
-    AMX(14, x12); //  1020 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-    MOVZ(x15, 0xc0, 0);
-    MOVK(x15, 0x4, 16);
-    AMX(14, x15); //  1024 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-    ADD(x16, x4, 0);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //   960 ldx x4, [constants]                          scanning.py:32
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  1028 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-    ADD(x13, x5, 1408);
-    AMX(0, x13); //   962 ldx x1, [a+1536*i0+1472]                     scanning.py:58
-    AMX(1, x9); //   964 ldy y3, [constants]                          scanning.py:32
-    ADD(x12, x5, 1024);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   966 ldx x5, [a+1536*i0+1088]                     scanning.py:58
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0x1, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //  1032 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x4a0, 16);
-    AMX(8, x16); //  1044 extrh y[64] = z[10]                          scanning.py:42
-    ADD(x14, x6, 192);
-    MOVK(x14, 0xa00, 48);
-    AMX(4, x14); //  1044 ldz z10, [out+512*i0+192]                    saber.py:30
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //   450 ldx x6, [a+1536*i0+1344]                     scanning.py:58
+    ADD(x16, x2, 1472);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //   451 ldy y1, [s+1472]                             scanning.py:58
+    ADD(x13, x13, 3840);
+    ADD(x13, x13, 61440);
+    AMX(20, x13); //   527 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+    ADD(x14, x13, 192);
+    ADD(x14, x14, 196608);
+    AMX(20, x14); //   531 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   535 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+    ADD(x15, x12, 3776);
+    ADD(x15, x15, 61440);
+    AMX(20, x15); //   539 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+    ADD(x16, x3, 0);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //   464 ldx x1, [scratch]                            scanning.py:32
+    ADD(x13, x12, 1441792);
+    AMX(20, x13); //   543 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+    ADD(x14, x15, 983040);
+    AMX(20, x14); //   547 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x430, 16);
+    AMX(8, x12); //   553 extrh x[192] = z[3]                          scanning.py:42
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x470, 16);
+    AMX(8, x15); //   554 extrh y[448] = z[7]                          scanning.py:42
+    ADD(x16, x3, 1600);
+    MOVK(x16, 0x700, 48);
+    AMX(3, x16); //   571 sty y7, [scratch+1600]                       scanning.py:42
     MOVZ(x13, 0x1580, 0);
     MOVK(x13, 0x460, 16);
-    AMX(8, x13); //  1045 extrh y[384] = z[6]                          scanning.py:42
-    MOVZ(x12, 0x20a0, 16);
-    MOVK(x12, 0xc02, 48);
-    AMX(18, x12); //  1050 vecint z[10] = z.u16 >> 3 round              saber.py:30
-    ADD(x15, x5, 1216);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //   968 ldx x0, [a+1536*i0+1280]                     scanning.py:58
-    ADD(x16, x5, 1088);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //   970 ldx x6, [a+1536*i0+1152]                     scanning.py:58
-    MOVZ(x14, 0x100, 0);
-    MOVK(x14, 0x11, 16);
-    AMX(14, x14); //  1036 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    MOVZ(x13, 0x80, 0);
-    MOVK(x13, 0x12, 16);
-    AMX(14, x13); //  1040 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-    ADD(x12, x2, 1152);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //   972 ldy y2, [s+1152]                             scanning.py:58
-    ADD(x15, x13, 65536);
-    AMX(14, x15); //  1046 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-    MOVZ(x16, 0x10, 16);
-    AMX(14, x16); //  1051 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(8, x13); //   551 extrh y[384] = z[6]                          scanning.py:42
     MOVZ(x14, 0x1080, 0);
     MOVK(x14, 0x420, 16);
-    AMX(8, x14); //  1050 extrh x[128] = z[2]                          scanning.py:42
-    ADD(x13, x6, 0);
-    MOVK(x13, 0x200, 48);
-    AMX(4, x13); //  1055 ldz z2, [out+512*i0]                         scanning.py:69
-    ADD(x12, x3, 1920);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   974 ldx x1, [scratch+1920]                       scanning.py:42
-    ADD(x15, x2, 1280);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //   976 ldy y2, [s+1280]                             scanning.py:58
-    MOVZ(x16, 0x80, 0);
-    MOVK(x16, 0x17, 16);
-    AMX(14, x16); //  1056 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-    MOVZ(x14, 0x140, 0);
-    MOVK(x14, 0x16, 16);
-    AMX(14, x14); //  1060 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-    ADD(x13, x2, 1408);
-    AMX(1, x13); //   978 ldy y0, [s+1408]                             scanning.py:58
-    MOVZ(x12, 0x15, 16);
-    AMX(14, x12); //  1064 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    ADD(x15, x3, 1856);
-    AMX(0, x15); //   980 ldx x0, [scratch+1856]                       scanning.py:42
-    MOVZ(x16, 0xf800, 0);
-    MOVK(x16, 0x1, 16);
-    MOVK(x16, 0x5, 32);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1068 vecint z[0] += x[126] + 0                    scanning.py:23
-    ADD(x14, x10, 2176);
-    AMX(0, x14); //   982 ldx x5, [scratch+2176]                       scanning.py:42
-    ADD(x13, x5, 960);
-    AMX(0, x13); //   984 ldx x1, [a+1536*i0+1024]                     scanning.py:56
-    MOVZ(x12, 0x1c0, 0);
-    MOVK(x12, 0x11, 16);
-    AMX(14, x12); //  1069 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x430, 16);
-    AMX(8, x15); //  1078 extrh x[192] = z[3]                          scanning.py:42
-    ADD(x16, x10, 2432);
-    AMX(1, x16); //   986 ldy y5, [scratch+2432]                       scanning.py:42
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x440, 16);
-    AMX(8, x14); //  1055 extrh x[384] = z[4]                          scanning.py:42
-    MOVZ(x13, 0xf17a, 0);
-    MOVK(x13, 0x5, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1073 vecint z[0] += x[380] + y[378]               scanning.py:26
-    ADD(x12, x10, 1472);
-    AMX(1, x12); //   988 ldy y5, [scratch+1472]                       scanning.py:42
-    MOVK(x13, 0xf800, 0);
-    MOVK(x13, 0x12, 16);
-    MOVK(x13, 0x5, 32);
-    AMX(18, x13); //  1092 vecint z[1] += x[190] + 0                    scanning.py:23
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x450, 16);
-    AMX(8, x15); //  1079 extrh x[448] = z[5]                          scanning.py:42
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x480, 16);
-    AMX(8, x16); //  1068 extrh x[64] = z[8]                           scanning.py:42
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x4c0, 16);
-    AMX(8, x14); //  1073 extrh x[320] = z[12]                         scanning.py:42
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x470, 16);
-    AMX(8, x12); //  1080 extrh y[128] = z[7]                          scanning.py:42
-    ADD(x13, x3, 1600);
-    AMX(1, x13); //   990 ldy y0, [scratch+1600]                       scanning.py:42
-    MOVZ(x15, 0xe036, 0);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1082 vecint z[0] += x[56] + y[54]                 scanning.py:26
-    MOVK(x15, 0xf8ba, 0);
-    MOVK(x15, 0x23, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(18, x15); //  1094 vecint z[2] -= x[254] + y[186]               scanning.py:69
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x450, 16);
-    AMX(8, x16); //  1081 extrh x[192] = z[5]                          scanning.py:42
-    ADD(x14, x3, 2368);
-    AMX(1, x14); //  1001 ldy y0, [scratch+2368]                       scanning.py:42
-    ADD(x12, x12, 4194304);
-    AMX(8, x12); //  1082 extrh y[128] = z[11]                         scanning.py:42
-    ADD(x13, x3, 2496);
-    AMX(0, x13); //  1005 ldx x0, [scratch+2496]                       scanning.py:42
-    ADD(x15, x15, -2052);
-    AMX(18, x15); //  1098 vecint z[2] -= x[252] + y[182]               scanning.py:69
-    AMX(0, x9); //  1009 ldx x3, [constants]                          scanning.py:32
-    ADD(x16, x3, 2304);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //  1011 ldx x4, [scratch+2304]                       scanning.py:42
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x470, 16);
-    AMX(8, x14); //  1083 extrh y[448] = z[7]                          scanning.py:42
-    MOVZ(x13, 0xf1ba, 0);
-    MOVK(x13, 0x16, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1097 vecint z[1] += x[444] + y[442]               scanning.py:26
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x520, 16);
-    AMX(8, x15); //  1074 extrh y[384] = z[18]                         scanning.py:42
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x490, 16);
-    AMX(8, x16); //  1084 extrh x[128] = z[9]                          scanning.py:42
-    ADD(x14, x4, 0);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //  1025 ldx x7, [constants]                          scanning.py:32
-    ADD(x13, x6, 64);
-    MOVK(x13, 0x600, 48);
-    AMX(4, x13); //  1045 ldz z6, [out+512*i0+64]                      saber.py:30
-    AMX(8, x12); //  1085 extrh y[128] = z[11]                         scanning.py:42
-    MOVZ(x15, 0xe076, 0);
-    MOVK(x15, 0x11, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1101 vecint z[1] += x[120] + y[118]               scanning.py:26
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x4e0, 16);
-    AMX(8, x16); //  1075 extrh y[64] = z[14]                          scanning.py:42
-    ADD(x14, x15, -68);
-    ADD(x14, x14, -856064);
-    AMX(18, x14); //  1089 vecint z[0] += x[308] + y[50]                scanning.py:26
-    ADD(x13, x3, 832);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //  1045 ldx x4, [scratch+832]                        scanning.py:42
-    ADD(x12, x4, 0);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  1047 ldx x2, [constants]                          scanning.py:32
-    ADD(x15, x6, 320);
-    MOVK(x15, 0xe00, 48);
-    AMX(4, x15); //  1075 ldz z14, [out+512*i0+320]                    saber.py:30
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x4d0, 16);
-    AMX(8, x16); //  1086 extrh x[384] = z[13]                         scanning.py:42
-    ADD(x14, x13, 128);
-    AMX(1, x14); //  1049 ldy y4, [scratch+960]                        scanning.py:42
-    ADD(x13, x3, 1728);
-    AMX(1, x13); //  1051 ldy y0, [scratch+1728]                       scanning.py:42
-    MOVZ(x12, 0x1040, 0);
-    MOVK(x12, 0x490, 16);
-    AMX(8, x12); //  1087 extrh x[64] = z[9]                           scanning.py:42
-    MOVZ(x15, 0x20e0, 16);
-    MOVK(x15, 0xc02, 48);
-    AMX(18, x15); //  1079 vecint z[14] = z.u16 >> 3 round              saber.py:30
-    ADD(x16, x6, 128);
-    MOVK(x16, 0x800, 48);
-    AMX(4, x16); //  1074 ldz z8, [out+512*i0+128]                     saber.py:30
-    ADD(x14, x6, 256);
-    MOVK(x14, 0xc00, 48);
-    AMX(4, x14); //  1076 ldz z12, [out+512*i0+256]                    saber.py:30
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x4f0, 16);
-    AMX(8, x13); //  1088 extrh y[128] = z[15]                         scanning.py:42
-    MOVZ(x12, 0xd072, 0);
-    MOVK(x12, 0x15, 16);
+    AMX(8, x14); //   552 extrh x[128] = z[2]                          scanning.py:42
+    MOVZ(x12, 0xf800, 0);
+    MOVK(x12, 0x1, 16);
+    MOVK(x12, 0x5, 32);
     MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1105 vecint z[1] += x[372] + y[114]               scanning.py:26
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x540, 16);
-    AMX(8, x15); //  1076 extrh x[320] = z[20]                         scanning.py:42
-    MOVK(x12, 0xe0b2, 0);
-    MOVK(x12, 0x21, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(18, x12); //  1102 vecint z[2] -= x[120] + y[178]               scanning.py:69
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x510, 16);
-    AMX(8, x16); //  1089 extrh x[128] = z[17]                         scanning.py:42
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x500, 16);
-    AMX(8, x14); //  1077 extrh x[64] = z[16]                          scanning.py:42
-    MOVZ(x13, 0xc16e, 0);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1093 vecint z[0] += x[48] + y[366]                scanning.py:26
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x560, 16);
-    AMX(8, x15); //  1090 extrh y[320] = z[22]                         scanning.py:42
-    ADD(x12, x13, 4028);
-    ADD(x12, x12, 253952);
-    AMX(18, x12); //  1104 vecint z[0] += x[300] + y[298]               scanning.py:26
-    ADD(x16, x3, 1344);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //  1070 ldx x4, [scratch+1344]                       scanning.py:42
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x580, 16);
-    AMX(8, x14); //  1091 extrh x[320] = z[24]                         scanning.py:42
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x5a0, 16);
-    AMX(8, x13); //  1092 extrh y[64] = z[26]                          scanning.py:42
-    MOVK(x12, 0xa026, 0);
-    AMX(18, x12); //  1108 vecint z[0] += x[296] + y[38]                scanning.py:26
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x530, 16);
-    AMX(8, x15); //  1093 extrh y[448] = z[19]                         scanning.py:42
-    AMX(0, x4); //  1075 ldx x0, [constants]                          scanning.py:32
-    ADD(x16, x15, -320);
-    AMX(8, x16); //  1094 extrh y[128] = z[19]                         scanning.py:42
-    MOVK(x12, 0xd0ae, 0);
-    MOVK(x12, 0x26, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(18, x12); //  1109 vecint z[2] -= x[436] + y[174]               scanning.py:69
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x550, 16);
-    AMX(8, x14); //  1095 extrh x[448] = z[21]                         scanning.py:42
-    MOVZ(x13, 0xc1ae, 0);
-    MOVK(x13, 0x11, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1110 vecint z[1] += x[112] + y[430]               scanning.py:26
-    ADD(x15, x3, 448);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //  1078 ldy y4, [scratch+448]                        scanning.py:42
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x570, 16);
-    AMX(8, x16); //  1096 extrh y[384] = z[23]                         scanning.py:42
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x540, 16);
-    AMX(8, x12); //  1097 extrh x[384] = z[20]                         scanning.py:42
-    ADD(x14, x13, 4028);
-    ADD(x14, x14, 319488);
-    AMX(18, x14); //  1114 vecint z[1] += x[428] + y[362]               scanning.py:26
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x5e0, 16);
-    AMX(8, x13); //  1098 extrh y[448] = z[30]                         scanning.py:42
-    ADD(x15, x3, 1216);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //  1080 ldy y6, [scratch+1216]                       scanning.py:42
-    ADD(x16, x15, -640);
-    AMX(0, x16); //  1082 ldx x6, [scratch+576]                        scanning.py:42
-    ADD(x12, x10, 704);
-    AMX(1, x12); //  1084 ldy y5, [scratch+704]                        scanning.py:42
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x600, 16);
-    AMX(8, x14); //  1099 extrh x[64] = z[32]                          scanning.py:42
-    ADD(x13, x3, 1152);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //  1086 ldx x4, [scratch+1152]                       scanning.py:42
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x570, 16);
-    AMX(8, x15); //  1100 extrh y[128] = z[23]                         scanning.py:42
-    MOVZ(x16, 0xc0aa, 0);
-    MOVK(x16, 0x22, 16);
-    MOVK(x16, 0x8000, 32);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1115 vecint z[2] -= x[176] + y[170]               scanning.py:69
-    ADD(x12, x15, 4194304);
-    AMX(8, x12); //  1101 extrh y[128] = z[27]                         scanning.py:42
-    ADD(x14, x16, 4092);
-    ADD(x14, x14, 319488);
-    AMX(18, x14); //  1119 vecint z[2] -= x[492] + y[166]               scanning.py:69
-    ADD(x13, x3, 64);
-    AMX(0, x13); //  1088 ldx x0, [scratch+64]                         scanning.py:42
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x5c0, 16);
-    AMX(8, x15); //  1102 extrh x[448] = z[28]                         scanning.py:42
-    MOVZ(x16, 0x91a2, 0);
-    MOVK(x16, 0x6, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1116 vecint z[0] += x[420] + y[418]               scanning.py:26
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x620, 16);
-    AMX(8, x12); //  1103 extrh y[384] = z[34]                         scanning.py:42
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x590, 16);
-    AMX(8, x14); //  1104 extrh x[384] = z[25]                         scanning.py:42
-    ADD(x13, x16, 3780);
-    ADD(x13, x13, 983040);
-    AMX(18, x13); //  1118 vecint z[1] += x[360] + y[102]               scanning.py:26
-    MOVZ(x16, 0x815e, 0);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1120 vecint z[0] += x[32] + y[350]                scanning.py:26
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x5d0, 16);
-    AMX(8, x12); //  1105 extrh x[0] = z[29]                           scanning.py:42
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x610, 16);
-    AMX(8, x14); //  1106 extrh x[128] = z[33]                         scanning.py:42
-    ADD(x13, x3, 320);
-    AMX(1, x13); //  1091 ldy y0, [scratch+320]                        scanning.py:42
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x640, 16);
-    AMX(8, x16); //  1107 extrh x[320] = z[36]                         scanning.py:42
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x660, 16);
-    AMX(8, x12); //  1108 extrh y[64] = z[38]                          scanning.py:42
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x5f0, 16);
-    AMX(8, x14); //  1109 extrh y[128] = z[31]                         scanning.py:42
-    MOVZ(x13, 0x1540, 0);
-    MOVK(x13, 0x6a0, 16);
-    AMX(8, x13); //  1110 extrh y[320] = z[42]                         scanning.py:42
-    MOVZ(x16, 0x701a, 0);
-    MOVK(x16, 0x4, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1124 vecint z[0] += x[284] + y[26]                scanning.py:26
-    ADD(x12, x14, -128);
-    AMX(8, x12); //  1111 extrh y[0] = z[31]                           scanning.py:42
-    AMX(8, x15); //  1112 extrh x[448] = z[28]                         scanning.py:42
-    ADD(x14, x16, 456);
-    ADD(x14, x14, 1253376);
-    AMX(18, x14); //  1126 vecint z[1] += x[484] + y[482]               scanning.py:26
-    ADD(x13, x4, 0);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //  1096 ldx x7, [constants]                          scanning.py:32
-    MOVK(x16, 0xa0a2, 0);
-    MOVK(x16, 0x26, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(18, x16); //  1123 vecint z[2] -= x[424] + y[162]               scanning.py:69
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x630, 16);
-    AMX(8, x12); //  1113 extrh y[128] = z[35]                         scanning.py:42
-    ADD(x15, x12, 320);
-    AMX(8, x15); //  1114 extrh y[448] = z[35]                         scanning.py:42
-    ADD(x14, x14, -68);
-    ADD(x14, x14, -397312);
-    AMX(18, x14); //  1130 vecint z[1] += x[96] + y[414]                scanning.py:26
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x680, 16);
-    AMX(8, x13); //  1115 extrh x[320] = z[40]                         scanning.py:42
-    ADD(x16, x3, 0);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //  1099 ldx x4, [scratch]                            scanning.py:42
-    ADD(x12, x14, -136);
-    ADD(x12, x12, -860160);
-    AMX(18, x12); //  1129 vecint z[0] += x[280] + y[278]               scanning.py:26
-    ADD(x15, x4, 0);
+    AMX(18, x12); //   569 vecint z[0] += x[126] + 0                    scanning.py:23
+    ADD(x15, x12, 1114112);
+    AMX(18, x15); //   570 vecint z[1] += x[190] + 0                    scanning.py:23
+    ADD(x16, x14, 2097152);
+    AMX(8, x16); //   555 extrh x[128] = z[4]                          scanning.py:42
+    ADD(x13, x3, 1856);
+    MOVK(x13, 0x300, 48);
+    AMX(2, x13); //   570 stx x3, [scratch+1856]                       scanning.py:42
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x450, 16);
+    AMX(8, x14); //   556 extrh x[192] = z[5]                          scanning.py:42
+    ADD(x12, x10, 256);
+    AMX(1, x12); //   504 ldy y5, [scratch+256]                        scanning.py:32
+    ADD(x15, x3, 128);
     MOVK(x15, 0x100, 48);
-    AMX(0, x15); //  1101 ldx x1, [constants]                          scanning.py:32
-    ADD(x14, x16, 384);
-    AMX(1, x14); //  1103 ldy y4, [scratch+384]                        scanning.py:42
+    AMX(0, x15); //   505 ldx x1, [scratch+128]                        scanning.py:32
+    MOVZ(x16, 0xf17a, 0);
+    MOVK(x16, 0x1, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   573 vecint z[0] += x[124] + y[378]               scanning.py:26
+    ADD(x13, x16, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //   574 vecint z[1] += x[188] + y[442]               scanning.py:26
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x480, 16);
+    AMX(8, x14); //   557 extrh x[128] = z[8]                          scanning.py:42
+    ADD(x12, x15, 256);
+    AMX(0, x12); //   516 ldx x1, [scratch+384]                        scanning.py:32
+    ADD(x15, x10, 512);
+    AMX(1, x15); //   517 ldy y5, [scratch+512]                        scanning.py:32
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x4b0, 16);
+    AMX(8, x16); //   558 extrh y[448] = z[11]                         scanning.py:42
+    ADD(x13, x3, 1344);
+    MOVK(x13, 0x700, 48);
+    AMX(3, x13); //   575 sty y7, [scratch+1344]                       scanning.py:42
+    ADD(x14, x3, 1728);
+    MOVK(x14, 0x300, 48);
+    AMX(2, x14); //   573 stx x3, [scratch+1728]                       scanning.py:42
+    MOVZ(x12, 0x1580, 0);
+    MOVK(x12, 0x4a0, 16);
+    AMX(8, x12); //   559 extrh y[384] = z[10]                         scanning.py:42
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x490, 16);
+    AMX(8, x15); //   560 extrh x[192] = z[9]                          scanning.py:42
+    MOVZ(x16, 0xe1b6, 0);
+    MOVK(x16, 0x12, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   578 vecint z[1] += x[184] + y[438]               scanning.py:26
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x4f0, 16);
+    AMX(8, x13); //   561 extrh y[448] = z[15]                         scanning.py:42
+    ADD(x14, x14, -256);
+    AMX(2, x14); //   577 stx x3, [scratch+1472]                       scanning.py:42
+    ADD(x12, x15, 4194304);
+    AMX(8, x12); //   562 extrh x[192] = z[13]                         scanning.py:42
+    ADD(x15, x16, -64);
+    ADD(x15, x15, -1114112);
+    AMX(18, x15); //   577 vecint z[0] += x[120] + y[374]               scanning.py:26
+    ADD(x16, x10, 768);
+    AMX(1, x16); //   544 ldy y5, [scratch+768]                        scanning.py:32
     MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x6b0, 16);
-    AMX(8, x13); //  1116 extrh y[384] = z[43]                         scanning.py:42
-    ADD(x16, x10, 192);
-    AMX(0, x16); //  1105 ldx x5, [scratch+192]                        scanning.py:42
-    ADD(x12, x14, -256);
-    AMX(0, x12); //  1107 ldx x4, [scratch+128]                        scanning.py:42
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x640, 16);
-    AMX(8, x15); //  1117 extrh x[448] = z[36]                         scanning.py:42
-    MOVZ(x14, 0x909e, 0);
-    MOVK(x14, 0x20, 16);
-    MOVK(x14, 0x8000, 32);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1127 vecint z[2] -= x[36] + y[158]                scanning.py:69
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x6c0, 16);
-    AMX(8, x13); //  1118 extrh x[384] = z[44]                         scanning.py:42
-    ADD(x16, x3, 512);
-    AMX(1, x16); //  1109 ldy y0, [scratch+512]                        scanning.py:42
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x670, 16);
-    AMX(8, x12); //  1119 extrh y[128] = z[39]                         scanning.py:42
-    ADD(x15, x14, 4092);
-    ADD(x15, x15, 122880);
-    AMX(18, x15); //  1133 vecint z[2] -= x[160] + y[154]               scanning.py:69
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x650, 16);
-    AMX(8, x14); //  1120 extrh x[0] = z[37]                           scanning.py:42
-    MOVZ(x13, 0x705a, 0);
-    MOVK(x13, 0x17, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1134 vecint z[1] += x[476] + y[90]                scanning.py:26
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x690, 16);
-    AMX(8, x16); //  1121 extrh x[192] = z[41]                         scanning.py:42
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x720, 16);
-    AMX(8, x12); //  1122 extrh y[64] = z[50]                          scanning.py:42
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x680, 16);
-    AMX(8, x15); //  1123 extrh x[128] = z[40]                         scanning.py:42
-    ADD(x14, x3, 1280);
+    MOVK(x13, 0x4e0, 16);
+    AMX(8, x13); //   563 extrh y[384] = z[14]                         scanning.py:42
+    ADD(x14, x3, 640);
     MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  1111 ldx x1, [scratch+1280]                       scanning.py:42
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x6b0, 16);
-    AMX(8, x13); //  1124 extrh y[128] = z[43]                         scanning.py:42
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x6d0, 16);
-    AMX(8, x16); //  1125 extrh x[448] = z[45]                         scanning.py:42
-    MOVZ(x12, 0x2080, 16);
-    MOVK(x12, 0xc02, 48);
-    AMX(18, x12); //  1111 vecint z[8] = z.u16 >> 3 round               saber.py:30
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x7a0, 16);
-    AMX(8, x15); //  1126 extrh y[448] = z[58]                         scanning.py:42
-    MOVZ(x14, 0x6156, 0);
-    MOVK(x14, 0x12, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1138 vecint z[1] += x[152] + y[342]               scanning.py:26
-    MOVZ(x13, 0x1540, 0);
-    MOVK(x13, 0x6e0, 16);
-    AMX(8, x13); //  1127 extrh y[320] = z[46]                         scanning.py:42
-    ADD(x16, x14, -68);
-    ADD(x16, x16, -856064);
-    AMX(18, x16); //  1141 vecint z[0] += x[340] + y[274]               scanning.py:26
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x700, 16);
-    AMX(8, x12); //  1128 extrh x[320] = z[48]                         scanning.py:42
-    ADD(x15, x14, -328);
-    ADD(x15, x15, -925696);
-    AMX(18, x15); //  1145 vecint z[0] += x[272] + y[14]                scanning.py:26
-    ADD(x14, x10, 1024);
-    AMX(0, x14); //  1114 ldx x5, [scratch+1024]                       scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x6f0, 16);
-    AMX(8, x13); //  1129 extrh y[384] = z[47]                         scanning.py:42
-    ADD(x16, x3, 896);
-    AMX(1, x16); //  1116 ldy y0, [scratch+896]                        scanning.py:42
+    AMX(0, x14); //   548 ldx x1, [scratch+640]                        scanning.py:32
     MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x740, 16);
-    AMX(8, x12); //  1130 extrh x[128] = z[52]                         scanning.py:42
-    ADD(x15, x3, 256);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //  1118 ldy y4, [scratch+256]                        scanning.py:42
-    MOVZ(x14, 0x5152, 0);
-    MOVK(x14, 0x16, 16);
+    MOVK(x12, 0x4c0, 16);
+    AMX(8, x12); //   564 extrh x[128] = z[12]                         scanning.py:42
+    MOVK(x15, 0xd172, 0);
+    AMX(18, x15); //   581 vecint z[0] += x[116] + y[370]               scanning.py:26
+    ADD(x16, x15, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //   582 vecint z[1] += x[180] + y[434]               scanning.py:26
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //   565 extrh y[384] = z[18]                         scanning.py:42
+    ADD(x14, x3, 1088);
+    MOVK(x14, 0x700, 48);
+    AMX(3, x14); //   578 sty y7, [scratch+1088]                       scanning.py:42
+    ADD(x12, x10, 1024);
+    AMX(1, x12); //   555 ldy y5, [scratch+1024]                       scanning.py:32
+    ADD(x15, x3, 896);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //   556 ldx x1, [scratch+896]                        scanning.py:32
+    ADD(x16, x3, 1216);
+    MOVK(x16, 0x300, 48);
+    AMX(2, x16); //   579 stx x3, [scratch+1216]                       scanning.py:42
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x500, 16);
+    AMX(8, x13); //   566 extrh x[128] = z[16]                         scanning.py:42
+    MOVZ(x14, 0xc16e, 0);
+    MOVK(x14, 0x1, 16);
     MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1143 vecint z[1] += x[404] + y[338]               scanning.py:26
-    MOVZ(x13, 0x1540, 0);
-    MOVK(x13, 0x760, 16);
-    AMX(8, x13); //  1131 extrh y[320] = z[54]                         scanning.py:42
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x780, 16);
-    AMX(8, x16); //  1132 extrh x[384] = z[56]                         scanning.py:42
-    ADD(x15, x3, 768);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //  1120 ldy y6, [scratch+768]                        scanning.py:42
-    ADD(x14, x14, -72);
-    ADD(x14, x14, -1384448);
-    AMX(18, x14); //  1149 vecint z[0] += x[76] + y[266]                scanning.py:26
-    ADD(x13, x4, 0);
+    AMX(18, x14); //   585 vecint z[0] += x[112] + y[366]               scanning.py:26
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x510, 16);
+    AMX(8, x12); //   567 extrh x[192] = z[17]                         scanning.py:42
+    ADD(x15, x15, 256);
+    AMX(0, x15); //   558 ldx x1, [scratch+1152]                       scanning.py:32
+    ADD(x16, x10, 1280);
+    AMX(1, x16); //   559 ldy y5, [scratch+1280]                       scanning.py:32
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x530, 16);
+    AMX(8, x13); //   568 extrh y[448] = z[19]                         scanning.py:42
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   586 vecint z[1] += x[176] + y[430]               scanning.py:26
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x540, 16);
+    AMX(8, x12); //   569 extrh x[128] = z[20]                         scanning.py:42
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x560, 16);
+    AMX(8, x15); //   570 extrh y[384] = z[22]                         scanning.py:42
+    ADD(x16, x14, -68);
+    ADD(x16, x16, -1118208);
+    AMX(18, x16); //   589 vecint z[0] += x[108] + y[362]               scanning.py:26
+    ADD(x13, x3, 1408);
     MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  1122 ldx x1, [constants]                          scanning.py:32
-    MOVK(x14, 0x7096, 0);
-    MOVK(x14, 0x20, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(18, x14); //  1146 vecint z[2] -= x[28] + y[150]                scanning.py:69
-    MOVZ(x16, 0x2060, 16);
-    MOVK(x16, 0xc02, 48);
-    AMX(18, x16); //  1121 vecint z[6] = z.u16 >> 3 round               saber.py:30
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x6f0, 16);
-    AMX(8, x15); //  1133 extrh y[128] = z[47]                         scanning.py:42
-    AMX(0, x4); //  1124 ldx x0, [constants]                          scanning.py:32
-    MOVZ(x13, 0x2186, 0);
-    MOVK(x13, 0x5, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1153 vecint z[0] += x[328] + y[390]               scanning.py:26
-    ADD(x14, x12, -4194304);
-    AMX(8, x14); //  1134 extrh x[128] = z[48]                         scanning.py:42
-    ADD(x16, x4, 0);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //  1126 ldx x4, [constants]                          scanning.py:32
-    ADD(x15, x3, 640);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //  1128 ldx x6, [scratch+640]                        scanning.py:42
+    AMX(0, x13); //   563 ldx x1, [scratch+1408]                       scanning.py:32
+    ADD(x14, x3, 832);
+    MOVK(x14, 0x700, 48);
+    AMX(3, x14); //   585 sty y7, [scratch+832]                        scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x570, 16);
+    AMX(8, x12); //   571 extrh y[448] = z[23]                         scanning.py:42
+    ADD(x15, x10, 1536);
+    AMX(1, x15); //   564 ldy y5, [scratch+1536]                       scanning.py:32
+    ADD(x16, x14, -256);
+    AMX(3, x16); //   588 sty y7, [scratch+576]                        scanning.py:42
+    ADD(x13, x3, 960);
+    MOVK(x13, 0x300, 48);
+    AMX(2, x13); //   584 stx x3, [scratch+960]                        scanning.py:42
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x550, 16);
+    AMX(8, x14); //   572 extrh x[192] = z[21]                         scanning.py:42
+    ADD(x12, x13, -256);
+    AMX(2, x12); //   589 stx x3, [scratch+704]                        scanning.py:42
+    MOVZ(x15, 0xb1aa, 0);
+    MOVK(x15, 0x12, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   590 vecint z[1] += x[172] + y[426]               scanning.py:26
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x580, 16);
+    AMX(8, x16); //   573 extrh x[128] = z[24]                         scanning.py:42
     MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x770, 16);
-    AMX(8, x13); //  1135 extrh y[384] = z[55]                         scanning.py:42
-    MOVZ(x14, 0x6092, 0);
-    MOVK(x14, 0x23, 16);
-    MOVK(x14, 0x8000, 32);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1150 vecint z[2] -= x[216] + y[146]               scanning.py:69
+    MOVK(x13, 0x5a0, 16);
+    AMX(8, x13); //   574 extrh y[384] = z[26]                         scanning.py:42
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x5b0, 16);
+    AMX(8, x14); //   575 extrh y[448] = z[27]                         scanning.py:42
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x590, 16);
+    AMX(8, x12); //   576 extrh x[192] = z[25]                         scanning.py:42
+    MOVK(x15, 0xa1a6, 0);
+    AMX(18, x15); //   594 vecint z[1] += x[168] + y[422]               scanning.py:26
+    ADD(x16, x15, -64);
+    ADD(x16, x16, -1114112);
+    AMX(18, x16); //   593 vecint z[0] += x[104] + y[358]               scanning.py:26
+    ADD(x13, x3, 1664);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //   571 ldx x1, [scratch+1664]                       scanning.py:32
+    ADD(x14, x3, 320);
+    MOVK(x14, 0x700, 48);
+    AMX(3, x14); //   592 sty y7, [scratch+320]                        scanning.py:42
+    ADD(x12, x3, 448);
+    MOVK(x12, 0x300, 48);
+    AMX(2, x12); //   593 stx x3, [scratch+448]                        scanning.py:42
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x5f0, 16);
+    AMX(8, x15); //   577 extrh y[448] = z[31]                         scanning.py:42
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x5d0, 16);
+    AMX(8, x16); //   578 extrh x[192] = z[29]                         scanning.py:42
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x5e0, 16);
+    AMX(8, x13); //   579 extrh y[384] = z[30]                         scanning.py:42
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x5c0, 16);
+    AMX(8, x14); //   580 extrh x[128] = z[28]                         scanning.py:42
+    MOVZ(x12, 0x91a2, 0);
+    MOVK(x12, 0x12, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   598 vecint z[1] += x[164] + y[418]               scanning.py:26
+    ADD(x15, x10, 1792);
+    AMX(1, x15); //   574 ldy y5, [scratch+1792]                       scanning.py:32
+    ADD(x16, x12, -64);
+    ADD(x16, x16, -1114112);
+    AMX(18, x16); //   597 vecint z[0] += x[100] + y[354]               scanning.py:26
+    ADD(x13, x3, 1920);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //   575 ldx x1, [scratch+1920]                       scanning.py:32
+    ADD(x14, x10, 1984);
+    AMX(1, x14); //   576 ldy y5, [scratch+1984]                       scanning.py:32
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x600, 16);
+    AMX(8, x12); //   581 extrh x[128] = z[32]                         scanning.py:42
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x620, 16);
+    AMX(8, x15); //   582 extrh y[384] = z[34]                         scanning.py:42
+    MOVK(x16, 0x815e, 0);
+    AMX(18, x16); //   601 vecint z[0] += x[96] + y[350]                scanning.py:26
+    ADD(x13, x3, 192);
+    MOVK(x13, 0x300, 48);
+    AMX(2, x13); //   595 stx x3, [scratch+192]                        scanning.py:42
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x610, 16);
+    AMX(8, x14); //   583 extrh x[192] = z[33]                         scanning.py:42
+    ADD(x12, x13, -192);
+    AMX(2, x12); //   600 stx x3, [scratch]                            scanning.py:42
+    MOVZ(x15, 0x1440, 0);
+    MOVK(x15, 0x7e0, 16);
+    AMX(8, x15); //   584 extrh y[64] = z[62]                          scanning.py:42
+    ADD(x16, x10, 2112);
+    AMX(1, x16); //   578 ldy y5, [scratch+2112]                       scanning.py:32
+    ADD(x13, x3, 64);
+    MOVK(x13, 0x700, 48);
+    AMX(3, x13); //   594 sty y7, [scratch+64]                         scanning.py:42
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x630, 16);
+    AMX(8, x14); //   585 extrh y[448] = z[35]                         scanning.py:42
+    MOVZ(x12, 0x819e, 0);
+    MOVK(x12, 0x12, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   602 vecint z[1] += x[160] + y[414]               scanning.py:26
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x640, 16);
+    AMX(8, x15); //   586 extrh x[128] = z[36]                         scanning.py:42
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x660, 16);
+    AMX(8, x16); //   587 extrh y[384] = z[38]                         scanning.py:42
+    ADD(x13, x3, 2048);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //   581 ldx x1, [scratch+2048]                       scanning.py:32
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x650, 16);
+    AMX(8, x14); //   588 extrh x[192] = z[37]                         scanning.py:42
+    ADD(x12, x3, 256);
+    MOVK(x12, 0x300, 48);
+    AMX(2, x12); //   605 stx x3, [scratch+256]                        scanning.py:42
+    MOVZ(x15, 0x715a, 0);
+    MOVK(x15, 0x1, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   605 vecint z[0] += x[92] + y[346]                scanning.py:26
+    ADD(x16, x10, 2240);
+    AMX(1, x16); //   583 ldy y5, [scratch+2240]                       scanning.py:32
+    ADD(x13, x3, 128);
+    MOVK(x13, 0x700, 48);
+    AMX(3, x13); //   602 sty y7, [scratch+128]                        scanning.py:42
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x670, 16);
+    AMX(8, x14); //   589 extrh y[448] = z[39]                         scanning.py:42
+    ADD(x12, x13, 256);
+    AMX(3, x12); //   606 sty y7, [scratch+384]                        scanning.py:42
+    ADD(x15, x15, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //   606 vecint z[1] += x[156] + y[410]               scanning.py:26
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x680, 16);
+    AMX(8, x16); //   590 extrh x[128] = z[40]                         scanning.py:42
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x6a0, 16);
+    AMX(8, x13); //   591 extrh y[384] = z[42]                         scanning.py:42
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //   592 extrh y[448] = z[43]                         scanning.py:42
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x690, 16);
+    AMX(8, x12); //   593 extrh x[192] = z[41]                         scanning.py:42
+    ADD(x15, x3, 512);
+    MOVK(x15, 0x300, 48);
+    AMX(2, x15); //   610 stx x3, [scratch+512]                        scanning.py:42
+    MOVZ(x16, 0x6196, 0);
+    MOVK(x16, 0x12, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   610 vecint z[1] += x[152] + y[406]               scanning.py:26
+    ADD(x13, x3, 640);
+    MOVK(x13, 0x700, 48);
+    AMX(3, x13); //   609 sty y7, [scratch+640]                        scanning.py:42
+    ADD(x14, x3, 2176);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //   587 ldx x1, [scratch+2176]                       scanning.py:32
+    ADD(x12, x16, -64);
+    ADD(x12, x12, -1114112);
+    AMX(18, x12); //   609 vecint z[0] += x[88] + y[342]                scanning.py:26
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x6c0, 16);
+    AMX(8, x15); //   594 extrh x[128] = z[44]                         scanning.py:42
+    ADD(x16, x14, 128);
+    AMX(0, x16); //   588 ldx x1, [scratch+2304]                       scanning.py:32
+    ADD(x13, x10, 2368);
+    AMX(1, x13); //   589 ldy y5, [scratch+2368]                       scanning.py:32
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x6e0, 16);
+    AMX(8, x14); //   595 extrh y[384] = z[46]                         scanning.py:42
+    MOVK(x12, 0x5152, 0);
+    AMX(18, x12); //   613 vecint z[0] += x[84] + y[338]                scanning.py:26
+    ADD(x15, x16, 128);
+    AMX(0, x15); //   590 ldx x1, [scratch+2432]                       scanning.py:32
+    ADD(x16, x10, 2496);
+    AMX(1, x16); //   591 ldy y5, [scratch+2496]                       scanning.py:32
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x6f0, 16);
+    AMX(8, x13); //   596 extrh y[448] = z[47]                         scanning.py:42
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x6d0, 16);
+    AMX(8, x14); //   597 extrh x[192] = z[45]                         scanning.py:42
+    ADD(x12, x12, 64);
+    ADD(x12, x12, 1114112);
+    AMX(18, x12); //   614 vecint z[1] += x[148] + y[402]               scanning.py:26
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x720, 16);
+    AMX(8, x15); //   598 extrh y[384] = z[50]                         scanning.py:42
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x700, 16);
+    AMX(8, x16); //   599 extrh x[128] = z[48]                         scanning.py:42
+    ADD(x13, x12, -68);
+    ADD(x13, x13, -1118208);
+    AMX(18, x13); //   617 vecint z[0] += x[80] + y[334]                scanning.py:26
+    ADD(x14, x3, 896);
+    MOVK(x14, 0x700, 48);
+    AMX(3, x14); //   613 sty y7, [scratch+896]                        scanning.py:42
+    ADD(x12, x3, 768);
+    MOVK(x12, 0x300, 48);
+    AMX(2, x12); //   614 stx x3, [scratch+768]                        scanning.py:42
     MOVZ(x15, 0x10c0, 0);
     MOVK(x15, 0x710, 16);
-    AMX(8, x15); //  1136 extrh x[192] = z[49]                         scanning.py:42
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x730, 16);
-    AMX(8, x13); //  1137 extrh y[128] = z[51]                         scanning.py:42
-    MOVZ(x14, 0x404e, 0);
-    MOVK(x14, 0x12, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1151 vecint z[1] += x[144] + y[78]                scanning.py:26
-    MOVK(x14, 0x508e, 0);
-    MOVK(x14, 0x27, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(18, x14); //  1154 vecint z[2] -= x[468] + y[142]               scanning.py:69
-    ADD(x15, x13, 4194304);
-    AMX(8, x15); //  1138 extrh y[128] = z[55]                         scanning.py:42
-    ADD(x13, x14, -4);
-    ADD(x13, x13, -266240);
-    AMX(18, x13); //  1158 vecint z[2] -= x[208] + y[138]               scanning.py:69
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x750, 16);
-    AMX(8, x14); //  1139 extrh x[192] = z[53]                         scanning.py:42
-    AMX(0, x16); //  1130 ldx x4, [constants]                          scanning.py:32
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //  1140 extrh y[128] = z[59]                         scanning.py:42
-    MOVK(x13, 0x3086, 0);
-    AMX(18, x13); //  1162 vecint z[2] -= x[204] + y[134]               scanning.py:69
-    AMX(8, x12); //  1141 extrh x[128] = z[52]                         scanning.py:42
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x7e0, 16);
-    AMX(8, x14); //  1142 extrh y[64] = z[62]                          scanning.py:42
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x7c0, 16);
-    AMX(8, x16); //  1143 extrh x[448] = z[60]                         scanning.py:42
-    MOVZ(x15, 0x1002, 0);
-    MOVK(x15, 0x6, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1157 vecint z[0] += x[388] + y[2]                 scanning.py:26
-    ADD(x13, x15, 328);
-    ADD(x13, x13, 794624);
-    AMX(18, x13); //  1155 vecint z[1] += x[140] + y[330]               scanning.py:26
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x790, 16);
-    AMX(8, x12); //  1144 extrh x[192] = z[57]                         scanning.py:42
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x780, 16);
-    AMX(8, x14); //  1145 extrh x[128] = z[56]                         scanning.py:42
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x7b0, 16);
-    AMX(8, x16); //  1146 extrh y[0] = z[59]                           scanning.py:42
-    ADD(x15, x8, -4255744);
-    AMX(8, x15); //  1147 extrh x[0] = z[61]                           scanning.py:42
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x7f0, 16);
-    AMX(8, x13); //  1148 extrh y[128] = z[63]                         scanning.py:42
-    ADD(x12, x6, 64);
-    MOVK(x12, 0x600, 48);
-    AMX(5, x12); //  1149 stz z6, [out+512*i0+64]                      saber.py:30
-    MOVZ(x14, 0x21c6, 0);
-    MOVK(x14, 0x12, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1160 vecint z[1] += x[136] + y[454]               scanning.py:26
-    ADD(x16, x6, 384);
-    AMX(5, x16); //  1166 stz z0, [out+512*i0+384]                     scanning.py:37
-    MOVK(x16, 0x1000, 48);
-    AMX(4, x16); //  1195 ldz z16, [out+512*i0+384]                    saber.py:30
-    ADD(x15, x14, 3708);
-    ADD(x15, x15, 319488);
-    AMX(18, x15); //  1164 vecint z[1] += x[452] + y[66]                scanning.py:26
-    ADD(x13, x6, 448);
+    AMX(8, x15); //   600 extrh x[192] = z[49]                         scanning.py:42
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x730, 16);
+    AMX(8, x16); //   601 extrh y[448] = z[51]                         scanning.py:42
+    ADD(x13, x3, 2560);
     MOVK(x13, 0x100, 48);
-    AMX(5, x13); //  1173 stz z1, [out+512*i0+448]                     scanning.py:37
-    MOVZ(x12, 0x20c0, 16);
-    MOVK(x12, 0xc02, 48);
-    AMX(18, x12); //  1137 vecint z[12] = z.u16 >> 3 round              saber.py:30
-    ADD(x14, x6, 320);
-    MOVK(x14, 0xe00, 48);
-    AMX(5, x14); //  1150 stz z14, [out+512*i0+320]                    saber.py:30
-    MOVK(x15, 0x2082, 0);
-    MOVK(x15, 0x23, 16);
+    AMX(0, x13); //   595 ldx x1, [scratch+2560]                       scanning.py:32
+    ADD(x14, x10, 2624);
+    AMX(1, x14); //   596 ldy y5, [scratch+2624]                       scanning.py:32
+    MOVZ(x12, 0x418e, 0);
+    MOVK(x12, 0x12, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   618 vecint z[1] += x[144] + y[398]               scanning.py:26
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x760, 16);
+    AMX(8, x15); //   602 extrh y[384] = z[54]                         scanning.py:42
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x740, 16);
+    AMX(8, x16); //   603 extrh x[128] = z[52]                         scanning.py:42
+    ADD(x13, x12, -68);
+    ADD(x13, x13, -1118208);
+    AMX(18, x13); //   621 vecint z[0] += x[76] + y[330]                scanning.py:26
+    ADD(x14, x10, 2752);
+    AMX(1, x14); //   598 ldy y5, [scratch+2752]                       scanning.py:32
+    ADD(x12, x3, 2688);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   599 ldx x1, [scratch+2688]                       scanning.py:32
+    ADD(x15, x3, 1024);
+    MOVK(x15, 0x300, 48);
+    AMX(2, x15); //   617 stx x3, [scratch+1024]                       scanning.py:42
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x750, 16);
+    AMX(8, x16); //   604 extrh x[192] = z[53]                         scanning.py:42
+    ADD(x13, x15, 256);
+    AMX(2, x13); //   621 stx x3, [scratch+1280]                       scanning.py:42
+    ADD(x14, x3, 1152);
+    MOVK(x14, 0x700, 48);
+    AMX(3, x14); //   618 sty y7, [scratch+1152]                       scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x770, 16);
+    AMX(8, x12); //   605 extrh y[448] = z[55]                         scanning.py:42
+    MOVZ(x15, 0x318a, 0);
+    MOVK(x15, 0x12, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   622 vecint z[1] += x[140] + y[394]               scanning.py:26
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x780, 16);
+    AMX(8, x16); //   606 extrh x[128] = z[56]                         scanning.py:42
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x7a0, 16);
+    AMX(8, x13); //   607 extrh y[384] = z[58]                         scanning.py:42
+    ADD(x14, x15, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   625 vecint z[0] += x[72] + y[326]                scanning.py:26
+    ADD(x12, x3, 1408);
+    MOVK(x12, 0x700, 48);
+    AMX(3, x12); //   622 sty y7, [scratch+1408]                       scanning.py:42
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x7b0, 16);
+    AMX(8, x15); //   608 extrh y[448] = z[59]                         scanning.py:42
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x790, 16);
+    AMX(8, x16); //   609 extrh x[192] = z[57]                         scanning.py:42
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x7c0, 16);
+    AMX(8, x13); //   610 extrh x[384] = z[60]                         scanning.py:42
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   626 vecint z[1] += x[136] + y[390]               scanning.py:26
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x7f0, 16);
+    AMX(8, x12); //   611 extrh y[128] = z[63]                         scanning.py:42
+    ADD(x15, x14, -388);
+    ADD(x15, x15, -856064);
+    AMX(18, x15); //   629 vecint z[0] += x[324] + y[2]                 scanning.py:26
+    MOVZ(x16, 0x11c0, 0);
+    MOVK(x16, 0x7d0, 16);
+    AMX(8, x16); //   612 extrh x[448] = z[61]                         scanning.py:42
+    ADD(x13, x14, 3772);
+    ADD(x13, x13, 253952);
+    AMX(18, x13); //   630 vecint z[1] += x[388] + y[66]                scanning.py:26
+    AMX(1, x2); //   607 ldy y0, [s]                                  scanning.py:56
+    ADD(x14, x6, 128);
+    AMX(5, x14); //   636 stz z0,z1, [out+512*i0+128]                  scanning.py:37
+    ADD(x12, x2, 64);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //   608 ldy y5, [s+64]                               scanning.py:58
+    ADD(x15, x2, 128);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //   609 ldy y6, [s+128]                              scanning.py:58
+    ADD(x16, x5, 192);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //   610 ldx x1, [a+1536*i0+192]                      scanning.py:58
+    ADD(x13, x5, 320);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //   611 ldx x5, [a+1536*i0+320]                      scanning.py:58
+    ADD(x14, x5, 128);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //   612 ldx x6, [a+1536*i0+128]                      scanning.py:58
+    MOVZ(x12, 0x815, 16);
+    AMX(14, x12); //   638 mac16 z[1::2] = x[320] (*) y[0]              scanning.py:56
+    MOVZ(x15, 0x140, 0);
+    MOVK(x15, 0x14, 16);
+    AMX(14, x15); //   642 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x11, 16);
+    AMX(14, x16); //   646 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    ADD(x13, x5, 64);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //   613 ldx x2, [a+1536*i0+64]                       scanning.py:58
+    MOVZ(x14, 0xc0, 0);
+    MOVK(x14, 0x16, 16);
+    AMX(14, x14); //   650 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+    MOVZ(x12, 0x804, 16);
+    AMX(14, x12); //   654 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
+    ADD(x15, x2, 384);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   614 ldy y1, [s+384]                              scanning.py:58
+    ADD(x16, x2, 320);
+    AMX(1, x16); //   615 ldy y0, [s+320]                              scanning.py:58
+    MOVZ(x13, 0x140, 0);
+    MOVK(x13, 0x1, 16);
+    AMX(14, x13); //   658 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x6, 16);
+    AMX(14, x14); //   662 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+    ADD(x12, x5, 448);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //   616 ldx x6, [a+1536*i0+448]                      scanning.py:58
+    MOVZ(x15, 0xc0, 0);
+    MOVK(x15, 0x2, 16);
+    AMX(14, x15); //   666 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+    ADD(x16, x5, 0);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //   617 ldx x1, [a+1536*i0]                          scanning.py:56
+    ADD(x13, x13, -64);
+    AMX(14, x13); //   670 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+    MOVZ(x14, 0x6, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   674 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+    ADD(x12, x13, 1114112);
+    AMX(14, x12); //   678 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+    ADD(x15, x5, 384);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //   618 ldx x2, [a+1536*i0+384]                      scanning.py:58
+    MOVZ(x16, 0x11, 16);
+    AMX(14, x16); //   682 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+    ADD(x13, x14, 64);
+    ADD(x13, x13, 1048576);
+    AMX(20, x13); //   686 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
+    ADD(x14, x2, 448);
+    AMX(1, x14); //   622 ldy y0, [s+448]                              scanning.py:58
+    MOVZ(x12, 0x12, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   690 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
+    ADD(x15, x5, 704);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //   623 ldx x4, [a+1536*i0+704]                      scanning.py:58
+    ADD(x13, x13, -1310720);
+    AMX(20, x13); //   694 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+    ADD(x14, x5, 832);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //   626 ldx x6, [a+1536*i0+832]                      scanning.py:58
+    ADD(x12, x2, 512);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   627 ldy y1, [s+512]                              scanning.py:56
+    ADD(x15, x5, 576);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //   628 ldx x1, [a+1536*i0+576]                      scanning.py:58
+    MOVZ(x13, 0x40, 0);
+    MOVK(x13, 0x16, 16);
+    AMX(14, x13); //   698 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+    MOVZ(x14, 0x5, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   702 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    ADD(x12, x2, 576);
+    AMX(1, x12); //   630 ldy y0, [s+576]                              scanning.py:58
+    ADD(x15, x5, 768);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //   631 ldx x5, [a+1536*i0+768]                      scanning.py:58
+    ADD(x13, x13, -1114112);
+    AMX(14, x13); //   706 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    MOVZ(x14, 0x4, 16);
+    AMX(14, x14); //   710 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+    ADD(x12, x2, 640);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   637 ldy y1, [s+640]                              scanning.py:58
+    MOVZ(x15, 0x15, 16);
+    AMX(14, x15); //   714 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    ADD(x14, x5, 640);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //   639 ldx x5, [a+1536*i0+640]                      scanning.py:58
+    ADD(x12, x13, 983040);
+    AMX(14, x12); //   718 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+    AMX(14, x13); //   722 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    ADD(x15, x2, 704);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   647 ldy y1, [s+704]                              scanning.py:58
+    ADD(x14, x13, -262144);
+    AMX(14, x14); //   726 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    ADD(x12, x5, 1152);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   651 ldx x4, [a+1536*i0+1152]                     scanning.py:58
+    ADD(x13, x2, 768);
+    AMX(1, x13); //   652 ldy y0, [s+768]                              scanning.py:58
+    ADD(x15, x14, 1310720);
+    AMX(14, x15); //   730 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+    ADD(x12, x2, 832);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   655 ldy y1, [s+832]                              scanning.py:58
+    ADD(x13, x5, 512);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //   656 ldx x5, [a+1536*i0+512]                      scanning.py:56
+    AMX(14, x16); //   734 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+    MOVZ(x12, 0x5, 16);
+    AMX(14, x12); //   738 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+    AMX(14, x15); //   742 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+    ADD(x13, x5, 960);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //   667 ldx x1, [a+1536*i0+960]                      scanning.py:58
+    ADD(x16, x14, 0);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   746 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+    ADD(x12, x2, 896);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   671 ldy y1, [s+896]                              scanning.py:58
+    ADD(x15, x5, 896);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //   672 ldx x5, [a+1536*i0+896]                      scanning.py:58
+    ADD(x13, x16, 262144);
+    AMX(20, x13); //   750 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    ADD(x16, x16, 1048576);
+    AMX(20, x16); //   754 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
+    ADD(x12, x2, 960);
+    AMX(1, x12); //   679 ldy y0, [s+960]                              scanning.py:58
+    MOVZ(x15, 0x15, 16);
     MOVK(x15, 0x8000, 32);
-    AMX(18, x15); //  1166 vecint z[2] -= x[200] + y[130]               scanning.py:69
+    AMX(20, x15); //   758 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+    ADD(x13, x15, -983040);
+    AMX(20, x13); //   762 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+    ADD(x16, x2, 1024);
+    AMX(1, x16); //   687 ldy y0, [s+1024]                             scanning.py:56
+    MOVZ(x12, 0x0, 0);
+    AMX(14, x12); //   766 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    ADD(x15, x5, 1344);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //   691 ldx x5, [a+1536*i0+1344]                     scanning.py:58
+    ADD(x13, x5, 1216);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //   692 ldx x1, [a+1536*i0+1216]                     scanning.py:58
+    ADD(x16, x2, 1088);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //   693 ldy y1, [s+1088]                             scanning.py:58
+    AMX(14, x14); //   770 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    MOVZ(x12, 0x15, 16);
+    AMX(14, x12); //   774 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    ADD(x15, x14, 983040);
+    AMX(14, x15); //   778 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+    ADD(x13, x16, 64);
+    AMX(1, x13); //   703 ldy y1, [s+1152]                             scanning.py:58
+    ADD(x16, x14, 1048576);
+    AMX(14, x16); //   782 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    ADD(x12, x14, 196608);
+    AMX(14, x12); //   786 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
+    ADD(x15, x13, 128);
+    AMX(1, x15); //   711 ldy y1, [s+1280]                             scanning.py:58
+    ADD(x13, x5, 1088);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //   712 ldx x6, [a+1536*i0+1088]                     scanning.py:58
+    ADD(x16, x5, 1472);
+    MOVK(x16, 0x0, 48);
+    AMX(0, x16); //   713 ldx x0, [a+1536*i0+1472]                     scanning.py:58
+    ADD(x12, x5, 1024);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   714 ldx x1, [a+1536*i0+1024]                     scanning.py:56
+    ADD(x15, x2, 1216);
+    AMX(1, x15); //   715 ldy y0, [s+1216]                             scanning.py:58
+    MOVZ(x13, 0x6, 16);
+    AMX(14, x13); //   790 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+    MOVZ(x16, 0x14, 16);
+    AMX(14, x16); //   794 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+    ADD(x12, x2, 1344);
+    AMX(1, x12); //   719 ldy y0, [s+1344]                             scanning.py:58
+    ADD(x15, x14, 1376256);
+    AMX(14, x15); //   798 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+    AMX(14, x14); //   802 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    ADD(x13, x2, 1408);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //   727 ldy y1, [s+1408]                             scanning.py:58
+    MOVZ(x16, 0x11, 16);
+    AMX(14, x16); //   806 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+    MOVK(x14, 0x10, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   810 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
+    MOVZ(x12, 0x8000, 32);
+    AMX(20, x12); //   814 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
+    ADD(x15, x5, 1408);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //   739 ldx x6, [a+1536*i0+1408]                     scanning.py:58
+    ADD(x13, x14, -655360);
+    AMX(20, x13); //   818 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+    ADD(x16, x2, 1472);
+    AMX(1, x16); //   743 ldy y0, [s+1472]                             scanning.py:58
+    ADD(x14, x12, 327680);
+    AMX(20, x14); //   822 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x420, 16);
+    AMX(8, x12); //   830 extrh x[320] = z[2]                          scanning.py:42
+    ADD(x15, x14, 1114112);
+    AMX(20, x15); //   826 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x430, 16);
+    AMX(8, x13); //   832 extrh x[384] = z[3]                          scanning.py:42
+    ADD(x16, x15, -2048);
+    MOVK(x16, 0x5, 32);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   849 vecint z[1] += x[382] + 0                    scanning.py:23
+    MOVZ(x14, 0x1440, 0);
+    MOVK(x14, 0x460, 16);
+    AMX(8, x14); //   831 extrh y[64] = z[6]                           scanning.py:42
+    ADD(x12, x3, 1600);
+    AMX(1, x12); //   767 ldy y0, [scratch+1600]                       scanning.py:42
+    ADD(x15, x3, 1856);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //   768 ldx x4, [scratch+1856]                       scanning.py:42
+    ADD(x13, x16, -1114112);
+    AMX(18, x13); //   847 vecint z[0] += x[318] + 0                    scanning.py:23
+    ADD(x16, x15, -128);
+    AMX(0, x16); //   771 ldx x4, [scratch+1728]                       scanning.py:42
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x440, 16);
+    AMX(8, x14); //   833 extrh x[320] = z[4]                          scanning.py:42
+    MOVK(x13, 0xf03a, 0);
+    MOVK(x13, 0x0, 32);
+    AMX(18, x13); //   851 vecint z[0] += x[316] + y[58]                scanning.py:26
+    ADD(x12, x3, 1536);
+    MOVK(x12, 0x600, 48);
+    AMX(2, x12); //   849 stx x6, [scratch+1536]                       scanning.py:42
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x450, 16);
+    AMX(8, x15); //   834 extrh x[384] = z[5]                          scanning.py:42
+    ADD(x16, x3, 1664);
+    MOVK(x16, 0x200, 48);
+    AMX(3, x16); //   779 sty y2, [scratch+1664]                       scanning.py:42
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x470, 16);
+    AMX(8, x14); //   835 extrh y[128] = z[7]                          scanning.py:42
+    ADD(x13, x13, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //   853 vecint z[1] += x[380] + y[122]               scanning.py:26
+    ADD(x12, x3, 1472);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   791 ldx x4, [scratch+1472]                       scanning.py:42
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x480, 16);
+    AMX(8, x15); //   836 extrh x[320] = z[8]                          scanning.py:42
+    ADD(x16, x3, 1344);
+    AMX(1, x16); //   795 ldy y0, [scratch+1344]                       scanning.py:42
+    MOVZ(x14, 0x1440, 0);
+    MOVK(x14, 0x4a0, 16);
+    AMX(8, x14); //   837 extrh y[64] = z[10]                          scanning.py:42
+    ADD(x13, x3, 1792);
+    MOVK(x13, 0x600, 48);
+    AMX(2, x13); //   851 stx x6, [scratch+1792]                       scanning.py:42
+    ADD(x12, x3, 1920);
+    MOVK(x12, 0x200, 48);
+    AMX(3, x12); //   852 sty y2, [scratch+1920]                       scanning.py:42
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x4b0, 16);
+    AMX(8, x15); //   838 extrh y[128] = z[11]                         scanning.py:42
+    ADD(x16, x12, 128);
+    AMX(3, x16); //   855 sty y2, [scratch+2048]                       scanning.py:42
+    MOVZ(x14, 0xe036, 0);
+    MOVK(x14, 0x4, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   855 vecint z[0] += x[312] + y[54]                scanning.py:26
+    ADD(x13, x3, 1216);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //   807 ldx x4, [scratch+1216]                       scanning.py:42
+    ADD(x12, x3, 1088);
+    AMX(1, x12); //   808 ldy y0, [scratch+1088]                       scanning.py:42
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x490, 16);
+    AMX(8, x15); //   839 extrh x[384] = z[9]                          scanning.py:42
+    ADD(x16, x14, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //   857 vecint z[1] += x[376] + y[118]               scanning.py:26
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x4f0, 16);
+    AMX(8, x14); //   840 extrh y[128] = z[15]                         scanning.py:42
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x4c0, 16);
+    AMX(8, x13); //   841 extrh x[320] = z[12]                         scanning.py:42
+    ADD(x12, x3, 1984);
+    MOVK(x12, 0x600, 48);
+    AMX(2, x12); //   856 stx x6, [scratch+1984]                       scanning.py:42
+    MOVZ(x15, 0x1440, 0);
+    MOVK(x15, 0x4e0, 16);
+    AMX(8, x15); //   842 extrh y[64] = z[14]                          scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x4d0, 16);
+    AMX(8, x16); //   843 extrh x[384] = z[13]                         scanning.py:42
+    MOVZ(x14, 0xd072, 0);
+    MOVK(x14, 0x15, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   861 vecint z[1] += x[372] + y[114]               scanning.py:26
+    ADD(x13, x14, -64);
+    ADD(x13, x13, -1114112);
+    AMX(18, x13); //   859 vecint z[0] += x[308] + y[50]                scanning.py:26
+    ADD(x12, x15, 4194304);
+    AMX(8, x12); //   844 extrh y[64] = z[18]                          scanning.py:42
+    ADD(x15, x3, 960);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //   834 ldx x4, [scratch+960]                        scanning.py:42
+    ADD(x16, x3, 832);
+    AMX(1, x16); //   835 ldy y0, [scratch+832]                        scanning.py:42
+    ADD(x14, x3, 2176);
+    MOVK(x14, 0x200, 48);
+    AMX(3, x14); //   857 sty y2, [scratch+2176]                       scanning.py:42
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x530, 16);
+    AMX(8, x13); //   845 extrh y[128] = z[19]                         scanning.py:42
+    ADD(x12, x3, 2112);
+    MOVK(x12, 0x600, 48);
+    AMX(2, x12); //   860 stx x6, [scratch+2112]                       scanning.py:42
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x510, 16);
+    AMX(8, x15); //   846 extrh x[384] = z[17]                         scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x500, 16);
+    AMX(8, x16); //   847 extrh x[320] = z[16]                         scanning.py:42
+    MOVZ(x14, 0xc02e, 0);
+    MOVK(x14, 0x4, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   864 vecint z[0] += x[304] + y[46]                scanning.py:26
+    ADD(x13, x3, 2304);
+    MOVK(x13, 0x200, 48);
+    AMX(3, x13); //   862 sty y2, [scratch+2304]                       scanning.py:42
+    ADD(x12, x12, 128);
+    AMX(2, x12); //   863 stx x6, [scratch+2240]                       scanning.py:42
+    ADD(x15, x3, 576);
+    AMX(1, x15); //   838 ldy y0, [scratch+576]                        scanning.py:42
+    ADD(x16, x3, 704);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //   839 ldx x4, [scratch+704]                        scanning.py:42
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   865 vecint z[1] += x[368] + y[110]               scanning.py:26
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x540, 16);
+    AMX(8, x13); //   848 extrh x[320] = z[20]                         scanning.py:42
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x560, 16);
+    AMX(8, x12); //   849 extrh y[64] = z[22]                          scanning.py:42
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x550, 16);
+    AMX(8, x15); //   850 extrh x[384] = z[21]                         scanning.py:42
+    ADD(x16, x14, -68);
+    ADD(x16, x16, -1118208);
+    AMX(18, x16); //   868 vecint z[0] += x[300] + y[42]                scanning.py:26
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x570, 16);
+    AMX(8, x14); //   851 extrh y[128] = z[23]                         scanning.py:42
+    ADD(x13, x3, 320);
+    AMX(1, x13); //   844 ldy y0, [scratch+320]                        scanning.py:42
+    ADD(x12, x3, 448);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   845 ldx x4, [scratch+448]                        scanning.py:42
+    ADD(x15, x3, 2368);
+    MOVK(x15, 0x600, 48);
+    AMX(2, x15); //   867 stx x6, [scratch+2368]                       scanning.py:42
+    ADD(x16, x16, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //   869 vecint z[1] += x[364] + y[106]               scanning.py:26
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x590, 16);
+    AMX(8, x14); //   852 extrh x[384] = z[25]                         scanning.py:42
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x580, 16);
+    AMX(8, x13); //   853 extrh x[320] = z[24]                         scanning.py:42
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x5a0, 16);
+    AMX(8, x12); //   854 extrh y[64] = z[26]                          scanning.py:42
+    ADD(x15, x15, 128);
+    AMX(2, x15); //   869 stx x6, [scratch+2496]                       scanning.py:42
+    ADD(x16, x3, 2432);
+    MOVK(x16, 0x200, 48);
+    AMX(3, x16); //   868 sty y2, [scratch+2432]                       scanning.py:42
+    MOVZ(x14, 0xa026, 0);
+    MOVK(x14, 0x4, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   872 vecint z[0] += x[296] + y[38]                scanning.py:26
+    ADD(x13, x3, 64);
+    AMX(1, x13); //   848 ldy y0, [scratch+64]                         scanning.py:42
+    ADD(x12, x3, 192);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   849 ldx x4, [scratch+192]                        scanning.py:42
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x5b0, 16);
+    AMX(8, x15); //   855 extrh y[128] = z[27]                         scanning.py:42
+    ADD(x16, x16, 128);
+    AMX(3, x16); //   872 sty y2, [scratch+2560]                       scanning.py:42
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   873 vecint z[1] += x[360] + y[102]               scanning.py:26
+    ADD(x13, x15, 4194304);
+    AMX(8, x13); //   856 extrh y[128] = z[31]                         scanning.py:42
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x5c0, 16);
+    AMX(8, x12); //   857 extrh x[320] = z[28]                         scanning.py:42
+    MOVZ(x15, 0x1440, 0);
+    MOVK(x15, 0x5e0, 16);
+    AMX(8, x15); //   858 extrh y[64] = z[30]                          scanning.py:42
+    ADD(x16, x14, -68);
+    ADD(x16, x16, -1118208);
+    AMX(18, x16); //   876 vecint z[0] += x[292] + y[34]                scanning.py:26
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x5d0, 16);
+    AMX(8, x14); //   859 extrh x[384] = z[29]                         scanning.py:42
+    ADD(x13, x3, 2624);
+    MOVK(x13, 0x600, 48);
+    AMX(2, x13); //   876 stx x6, [scratch+2624]                       scanning.py:42
+    ADD(x12, x16, 64);
+    ADD(x12, x12, 1114112);
+    AMX(18, x12); //   877 vecint z[1] += x[356] + y[98]                scanning.py:26
+    ADD(x15, x15, 4194304);
+    AMX(8, x15); //   860 extrh y[64] = z[34]                          scanning.py:42
+    ADD(x16, x14, 4194304);
+    AMX(8, x16); //   861 extrh x[384] = z[33]                         scanning.py:42
+    ADD(x14, x3, 2688);
+    MOVK(x14, 0x200, 48);
+    AMX(3, x14); //   873 sty y2, [scratch+2688]                       scanning.py:42
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x630, 16);
+    AMX(8, x13); //   862 extrh y[128] = z[35]                         scanning.py:42
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x600, 16);
+    AMX(8, x12); //   863 extrh x[320] = z[32]                         scanning.py:42
+    MOVZ(x15, 0x805e, 0);
+    MOVK(x15, 0x15, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   881 vecint z[1] += x[352] + y[94]                scanning.py:26
+    ADD(x16, x3, 0);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //   857 ldx x4, [scratch]                            scanning.py:42
+    ADD(x14, x3, 2752);
+    MOVK(x14, 0x600, 48);
+    AMX(2, x14); //   878 stx x6, [scratch+2752]                       scanning.py:42
+    ADD(x13, x3, 128);
+    AMX(1, x13); //   858 ldy y0, [scratch+128]                        scanning.py:42
+    ADD(x12, x15, -64);
+    ADD(x12, x12, -1114112);
+    AMX(18, x12); //   880 vecint z[0] += x[288] + y[30]                scanning.py:26
+    MOVZ(x15, 0x1440, 0);
+    MOVK(x15, 0x660, 16);
+    AMX(8, x15); //   864 extrh y[64] = z[38]                          scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x650, 16);
+    AMX(8, x16); //   865 extrh x[384] = z[37]                         scanning.py:42
+    ADD(x14, x3, 256);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //   859 ldx x4, [scratch+256]                        scanning.py:42
+    ADD(x13, x3, 384);
+    AMX(1, x13); //   860 ldy y0, [scratch+384]                        scanning.py:42
+    ADD(x12, x3, 1856);
+    MOVK(x12, 0x200, 48);
+    AMX(3, x12); //   879 sty y2, [scratch+1856]                       scanning.py:42
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x670, 16);
+    AMX(8, x15); //   866 extrh y[128] = z[39]                         scanning.py:42
+    ADD(x16, x12, -256);
+    AMX(3, x16); //   883 sty y2, [scratch+1600]                       scanning.py:42
+    ADD(x14, x3, 1728);
+    MOVK(x14, 0x600, 48);
+    AMX(2, x14); //   882 stx x6, [scratch+1728]                       scanning.py:42
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x640, 16);
+    AMX(8, x13); //   867 extrh x[320] = z[36]                         scanning.py:42
+    MOVZ(x12, 0x701a, 0);
+    MOVK(x12, 0x4, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   884 vecint z[0] += x[284] + y[26]                scanning.py:26
+    ADD(x15, x12, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //   885 vecint z[1] += x[348] + y[90]                scanning.py:26
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x690, 16);
+    AMX(8, x16); //   868 extrh x[384] = z[41]                         scanning.py:42
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x6b0, 16);
+    AMX(8, x14); //   869 extrh y[128] = z[43]                         scanning.py:42
+    MOVZ(x13, 0x1440, 0);
+    MOVK(x13, 0x6a0, 16);
+    AMX(8, x13); //   870 extrh y[64] = z[42]                          scanning.py:42
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x680, 16);
+    AMX(8, x12); //   871 extrh x[320] = z[40]                         scanning.py:42
+    ADD(x15, x3, 1344);
+    MOVK(x15, 0x200, 48);
+    AMX(3, x15); //   886 sty y2, [scratch+1344]                       scanning.py:42
+    ADD(x16, x3, 512);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //   865 ldx x4, [scratch+512]                        scanning.py:42
+    ADD(x14, x3, 640);
+    AMX(1, x14); //   866 ldy y0, [scratch+640]                        scanning.py:42
+    MOVZ(x13, 0x6016, 0);
+    MOVK(x13, 0x4, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   888 vecint z[0] += x[280] + y[22]                scanning.py:26
+    ADD(x12, x16, 256);
+    AMX(0, x12); //   867 ldx x4, [scratch+768]                        scanning.py:42
+    ADD(x15, x13, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //   889 vecint z[1] += x[344] + y[86]                scanning.py:26
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x6c0, 16);
+    AMX(8, x16); //   872 extrh x[320] = z[44]                         scanning.py:42
+    ADD(x14, x3, 896);
+    AMX(1, x14); //   868 ldy y0, [scratch+896]                        scanning.py:42
+    MOVZ(x13, 0x1440, 0);
+    MOVK(x13, 0x6e0, 16);
+    AMX(8, x13); //   873 extrh y[64] = z[46]                          scanning.py:42
+    ADD(x12, x15, -68);
+    ADD(x12, x12, -1118208);
+    AMX(18, x12); //   892 vecint z[0] += x[276] + y[18]                scanning.py:26
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x6f0, 16);
+    AMX(8, x15); //   874 extrh y[128] = z[47]                         scanning.py:42
+    ADD(x16, x3, 1472);
+    MOVK(x16, 0x600, 48);
+    AMX(2, x16); //   885 stx x6, [scratch+1472]                       scanning.py:42
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x6d0, 16);
+    AMX(8, x14); //   875 extrh x[384] = z[45]                         scanning.py:42
+    ADD(x13, x12, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //   893 vecint z[1] += x[340] + y[82]                scanning.py:26
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x720, 16);
+    AMX(8, x12); //   876 extrh y[64] = z[50]                          scanning.py:42
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x700, 16);
+    AMX(8, x15); //   877 extrh x[320] = z[48]                         scanning.py:42
+    ADD(x16, x3, 1024);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //   871 ldx x4, [scratch+1024]                       scanning.py:42
+    ADD(x14, x3, 1152);
+    AMX(1, x14); //   872 ldy y0, [scratch+1152]                       scanning.py:42
+    ADD(x13, x13, -68);
+    ADD(x13, x13, -1118208);
+    AMX(18, x13); //   896 vecint z[0] += x[272] + y[14]                scanning.py:26
+    ADD(x12, x16, 256);
+    AMX(0, x12); //   873 ldx x4, [scratch+1280]                       scanning.py:42
+    ADD(x15, x3, 1216);
+    MOVK(x15, 0x600, 48);
+    AMX(2, x15); //   892 stx x6, [scratch+1216]                       scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x710, 16);
+    AMX(8, x16); //   878 extrh x[384] = z[49]                         scanning.py:42
+    ADD(x14, x3, 1408);
+    AMX(1, x14); //   874 ldy y0, [scratch+1408]                       scanning.py:42
+    ADD(x13, x3, 1088);
+    MOVK(x13, 0x200, 48);
+    AMX(3, x13); //   891 sty y2, [scratch+1088]                       scanning.py:42
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x730, 16);
+    AMX(8, x12); //   879 extrh y[128] = z[51]                         scanning.py:42
+    ADD(x15, x13, -256);
+    AMX(3, x15); //   896 sty y2, [scratch+832]                        scanning.py:42
+    ADD(x16, x3, 960);
+    MOVK(x16, 0x600, 48);
+    AMX(2, x16); //   895 stx x6, [scratch+960]                        scanning.py:42
+    MOVZ(x14, 0x404e, 0);
+    MOVK(x14, 0x15, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   897 vecint z[1] += x[336] + y[78]                scanning.py:26
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x740, 16);
+    AMX(8, x13); //   880 extrh x[320] = z[52]                         scanning.py:42
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x760, 16);
+    AMX(8, x12); //   881 extrh y[64] = z[54]                          scanning.py:42
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x770, 16);
+    AMX(8, x15); //   882 extrh y[128] = z[55]                         scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x750, 16);
+    AMX(8, x16); //   883 extrh x[384] = z[53]                         scanning.py:42
+    MOVK(x14, 0x304a, 0);
+    AMX(18, x14); //   901 vecint z[1] += x[332] + y[74]                scanning.py:26
+    ADD(x13, x14, -64);
+    ADD(x13, x13, -1114112);
+    AMX(18, x13); //   900 vecint z[0] += x[268] + y[10]                scanning.py:26
+    ADD(x12, x12, 5242880);
+    AMX(8, x12); //   884 extrh y[64] = z[59]                          scanning.py:42
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x790, 16);
+    AMX(8, x15); //   885 extrh x[320] = z[57]                         scanning.py:42
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x7a0, 16);
+    AMX(8, x16); //   886 extrh y[0] = z[58]                           scanning.py:42
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x780, 16);
+    AMX(8, x14); //   887 extrh x[256] = z[56]                         scanning.py:42
+    ADD(x13, x13, -3652);
+    ADD(x13, x13, -65536);
+    AMX(18, x13); //   904 vecint z[0] += x[200] + y[454]               scanning.py:26
+    ADD(x12, x8, -4583424);
+    AMX(8, x12); //   888 extrh x[0] = z[60]                           scanning.py:42
+    ADD(x15, x3, 1664);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //   882 ldy y7, [scratch+1664]                       scanning.py:42
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x7d0, 16);
+    AMX(8, x16); //   889 extrh x[64] = z[61]                          scanning.py:42
+    ADD(x14, x3, 704);
+    MOVK(x14, 0x100, 48);
+    AMX(3, x14); //   901 sty y1, [scratch+704]                        scanning.py:42
+    ADD(x13, x13, 3648);
+    ADD(x13, x13, 1110016);
+    AMX(18, x13); //   905 vecint z[1] += x[264] + y[6]                 scanning.py:26
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x7e0, 16);
+    AMX(8, x12); //   890 extrh y[0] = z[62]                           scanning.py:42
+    ADD(x15, x13, -3652);
+    ADD(x15, x15, -851968);
+    AMX(18, x15); //   908 vecint z[0] += x[452] + y[450]               scanning.py:26
+    ADD(x16, x2, 0);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //   885 ldy y7, [s]                                  scanning.py:56
+    MOVZ(x14, 0x1440, 0);
+    MOVK(x14, 0x7f0, 16);
+    AMX(8, x14); //   891 extrh y[64] = z[63]                          scanning.py:42
+    ADD(x13, x13, -4);
+    ADD(x13, x13, -266240);
+    AMX(18, x13); //   909 vecint z[1] += x[4] + y[2]                   scanning.py:26
+    ADD(x12, x6, 256);
+    AMX(5, x12); //   915 stz z0,z1, [out+512*i0+256]                  scanning.py:37
+    ADD(x15, x5, 320);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   886 ldx x7, [a+1536*i0+320]                      scanning.py:58
+    ADD(x16, x5, 448);
+    MOVK(x16, 0x0, 48);
+    AMX(0, x16); //   887 ldx x0, [a+1536*i0+448]                      scanning.py:58
+    MOVZ(x14, 0x1c0, 0);
+    MOVK(x14, 0x810, 16);
+    AMX(14, x14); //   917 mac16 z[1::2] = x[0] (*) y[448]              scanning.py:56
+    MOVZ(x13, 0x140, 0);
+    MOVK(x13, 0x12, 16);
+    AMX(14, x13); //   921 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x17, 16);
+    AMX(14, x12); //   925 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+    ADD(x15, x3, 576);
+    MOVK(x15, 0x100, 48);
+    AMX(2, x15); //   906 stx x1, [scratch+576]                        scanning.py:42
+    ADD(x16, x10, 448);
+    AMX(2, x16); //   902 stx x5, [scratch+448]                        scanning.py:42
+    ADD(x14, x5, 128);
+    MOVK(x14, 0x6100, 48);
+    AMX(0, x14); //   889 ldx x1,x5, [a+1536*i0+128]                   scanning.py:58
+    ADD(x13, x5, 256);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //   891 ldx x3, [a+1536*i0+256]                      scanning.py:58
+    MOVZ(x12, 0x1c0, 0);
+    MOVK(x12, 0x802, 16);
+    AMX(14, x12); //   929 mac16 z[0::2] = x[128] (*) y[448]            scanning.py:56
+    MOVZ(x15, 0x140, 0);
+    MOVK(x15, 0x7, 16);
+    AMX(14, x15); //   933 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x13, 16);
+    AMX(14, x16); //   937 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x3, 16);
+    AMX(14, x14); //   941 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
+    ADD(x13, x16, -917504);
+    AMX(14, x13); //   945 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+    ADD(x12, x5, 64);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   892 ldx x4, [a+1536*i0+64]                       scanning.py:58
+    ADD(x15, x2, 384);
+    MOVK(x15, 0x4700, 48);
+    AMX(1, x15); //   893 ldy y7,y0, [s+384]                           scanning.py:58
+    MOVZ(x16, 0x100, 0);
+    MOVK(x16, 0x15, 16);
+    AMX(14, x16); //   949 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
+    ADD(x14, x2, 320);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //   895 ldy y5, [s+320]                              scanning.py:58
+    MOVZ(x13, 0x140, 0);
+    MOVK(x13, 0x11, 16);
+    AMX(14, x13); //   953 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    MOVZ(x12, 0x1c0, 0);
+    MOVK(x12, 0x14, 16);
+    AMX(14, x12); //   957 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+    ADD(x15, x5, 0);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   897 ldx x7, [a+1536*i0]                          scanning.py:56
+    MOVZ(x16, 0x17, 16);
+    AMX(14, x16); //   961 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+    ADD(x14, x2, 640);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   898 ldy y6, [s+640]                              scanning.py:58
+    ADD(x13, x5, 704);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //   899 ldx x5, [a+1536*i0+704]                      scanning.py:58
+    MOVZ(x12, 0x100, 0);
+    MOVK(x12, 0x1, 16);
+    AMX(14, x12); //   965 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+    MOVZ(x15, 0x140, 0);
+    MOVK(x15, 0x4, 16);
+    AMX(14, x15); //   969 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+    ADD(x16, x5, 896);
+    MOVK(x16, 0x4300, 48);
+    AMX(0, x16); //   902 ldx x3,x4, [a+1536*i0+896]                   scanning.py:58
+    ADD(x14, x5, 768);
+    MOVK(x14, 0x4100, 48);
+    AMX(0, x14); //   904 ldx x1,x2, [a+1536*i0+768]                   scanning.py:58
+    MOVZ(x13, 0x1c0, 0);
+    MOVK(x13, 0x7, 16);
+    AMX(14, x13); //   973 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+    ADD(x12, x2, 576);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //   906 ldy y4, [s+576]                              scanning.py:58
+    ADD(x15, x2, 512);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //   907 ldy y5, [s+512]                              scanning.py:56
+    MOVZ(x16, 0x140, 0);
+    MOVK(x16, 0x14, 16);
+    AMX(14, x16); //   977 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+    MOVZ(x14, 0x100, 0);
+    MOVK(x14, 0x13, 16);
+    AMX(14, x14); //   981 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
+    ADD(x13, x2, 704);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   909 ldy y7, [s+704]                              scanning.py:58
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x12, 16);
+    AMX(14, x12); //   985 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+    MOVZ(x15, 0x8000, 32);
+    AMX(20, x15); //   989 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
+    ADD(x16, x16, -1114112);
+    AMX(14, x16); //   993 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
+    ADD(x14, x5, 512);
+    MOVK(x14, 0x4700, 48);
+    AMX(0, x14); //   918 ldx x7,x0, [a+1536*i0+512]                   scanning.py:56
+    ADD(x13, x5, 640);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //   920 ldx x3, [a+1536*i0+640]                      scanning.py:58
+    MOVZ(x12, 0x100, 0);
+    MOVK(x12, 0x2, 16);
+    AMX(14, x12); //   997 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+    MOVZ(x15, 0x180, 0);
+    MOVK(x15, 0x1, 16);
+    AMX(14, x15); //  1001 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+    MOVZ(x16, 0x1c0, 0);
+    MOVK(x16, 0x11, 16);
+    AMX(14, x16); //  1005 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+    ADD(x14, x2, 832);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //   930 ldy y5, [s+832]                              scanning.py:58
+    ADD(x13, x2, 1344);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //   931 ldy y3, [s+1344]                             scanning.py:58
+    ADD(x12, x5, 1344);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //   932 ldx x2, [a+1536*i0+1344]                     scanning.py:58
+    ADD(x15, x2, 1216);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //   933 ldy y6, [s+1216]                             scanning.py:58
+    ADD(x16, x16, -786432);
+    AMX(14, x16); //  1009 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
+    ADD(x14, x5, 1280);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //   934 ldx x1, [a+1536*i0+1280]                     scanning.py:58
+    ADD(x13, x2, 768);
+    AMX(1, x13); //   935 ldy y0, [s+768]                              scanning.py:58
+    MOVZ(x12, 0x15, 16);
+    AMX(14, x12); //  1013 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    MOVZ(x15, 0x140, 0);
+    MOVK(x15, 0x13, 16);
+    AMX(14, x15); //  1017 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
+    MOVZ(x16, 0x3, 16);
+    AMX(14, x16); //  1021 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+    ADD(x14, x5, 1408);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //   946 ldx x3, [a+1536*i0+1408]                     scanning.py:58
+    MOVZ(x13, 0x140, 0);
+    AMX(14, x13); //  1025 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+    ADD(x12, x2, 896);
+    MOVK(x12, 0x6000, 48);
+    AMX(1, x12); //   950 ldy y0,y4, [s+896]                           scanning.py:58
+    MOVZ(x15, 0x7, 16);
+    AMX(14, x15); //  1029 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
+    MOVZ(x16, 0x100, 0);
+    MOVK(x16, 0x4, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //  1033 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
+    MOVZ(x14, 0x10, 16);
+    AMX(14, x14); //  1037 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    MOVZ(x13, 0x100, 0);
+    MOVK(x13, 0x17, 16);
+    AMX(14, x13); //  1041 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+    ADD(x12, x5, 1472);
+    MOVK(x12, 0x0, 48);
+    AMX(0, x12); //   966 ldx x0, [a+1536*i0+1472]                     scanning.py:58
+    ADD(x15, x2, 1024);
+    MOVK(x15, 0x4700, 48);
+    AMX(1, x15); //   967 ldy y7,y0, [s+1024]                          scanning.py:56
+    MOVZ(x16, 0x1c0, 0);
+    MOVK(x16, 0x3, 16);
+    AMX(14, x16); //  1045 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+    ADD(x14, x5, 1216);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //   970 ldx x5, [a+1536*i0+1216]                     scanning.py:58
+    MOVZ(x13, 0x2, 16);
+    AMX(14, x13); //  1049 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+    ADD(x12, x16, 851968);
+    AMX(14, x12); //  1053 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+    MOVZ(x15, 0x13, 16);
+    AMX(14, x15); //  1057 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+    ADD(x16, x2, 1152);
+    MOVK(x16, 0x400, 48);
+    AMX(1, x16); //   982 ldy y4, [s+1152]                             scanning.py:58
+    MOVZ(x14, 0x100, 0);
+    MOVK(x14, 0x12, 16);
+    AMX(14, x14); //  1061 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+    MOVZ(x13, 0x180, 0);
+    MOVK(x13, 0x11, 16);
+    AMX(14, x13); //  1065 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    ADD(x12, x2, 1280);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //   990 ldy y5, [s+1280]                             scanning.py:58
+    MOVZ(x15, 0x140, 0);
+    MOVK(x15, 0x15, 16);
+    AMX(14, x15); //  1069 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+    ADD(x16, x5, 1152);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //   994 ldx x4, [a+1536*i0+1152]                     scanning.py:58
+    ADD(x14, x5, 1024);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //   995 ldx x7, [a+1536*i0+1024]                     scanning.py:56
+    MOVZ(x13, 0xc0, 0);
+    MOVK(x13, 0x14, 16);
+    AMX(14, x13); //  1073 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+    ADD(x12, x2, 1408);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   998 ldy y7, [s+1408]                             scanning.py:58
+    ADD(x15, x5, 1088);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //   999 ldx x2, [a+1536*i0+1088]                     scanning.py:58
+    MOVZ(x16, 0x100, 0);
+    MOVK(x16, 0x1, 16);
+    AMX(14, x16); //  1077 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+    ADD(x14, x2, 1472);
+    AMX(1, x14); //  1002 ldy y0, [s+1472]                             scanning.py:58
+    MOVZ(x13, 0x1c0, 0);
+    MOVK(x13, 0x12, 16);
+    AMX(14, x13); //  1081 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+    MOVZ(x12, 0x17, 16);
+    AMX(14, x12); //  1085 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x450, 16);
+    AMX(8, x15); //  1093 extrh x[64] = z[5]                           scanning.py:42
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x5, 16);
+    AMX(14, x16); //  1089 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
+    ADD(x14, x4, 0);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //  1018 ldx x5, [constants]                          scanning.py:32
+    MOVZ(x13, 0x140, 0);
+    MOVK(x13, 0x4, 16);
+    AMX(14, x13); //  1094 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+    MOVZ(x12, 0xc0, 0);
+    MOVK(x12, 0x2, 16);
+    AMX(14, x12); //  1098 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0x7, 16);
+    AMX(14, x15); //  1102 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+    MOVZ(x16, 0x8000, 32);
+    AMX(20, x16); //  1106 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x420, 16);
+    AMX(8, x14); //  1112 extrh x[192] = z[2]                          scanning.py:42
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x430, 16);
+    AMX(8, x13); //  1110 extrh x[256] = z[3]                          scanning.py:42
+    AMX(1, x4); //  1042 ldy y0, [constants]                          scanning.py:32
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x440, 16);
+    AMX(8, x12); //  1113 extrh x[0] = z[4]                            scanning.py:42
+    ADD(x15, x3, 1792);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  1046 ldx x7, [scratch+1792]                       scanning.py:42
+    ADD(x16, x3, 1536);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  1047 ldx x2, [scratch+1536]                       scanning.py:42
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x460, 16);
+    AMX(8, x14); //  1114 extrh y[384] = z[6]                          scanning.py:42
+    MOVZ(x13, 0xf800, 0);
+    MOVK(x13, 0x13, 16);
+    MOVK(x13, 0x5, 32);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1129 vecint z[1] += x[254] + 0                    scanning.py:23
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x470, 16);
+    AMX(8, x12); //  1111 extrh y[448] = z[7]                          scanning.py:42
+    MOVZ(x15, 0xf1ba, 0);
+    MOVK(x15, 0x10, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1133 vecint z[1] += x[60] + y[442]                scanning.py:26
+    ADD(x16, x10, 1920);
+    AMX(1, x16); //  1062 ldy y5, [scratch+1920]                       scanning.py:42
+    ADD(x14, x13, -1114112);
+    AMX(18, x14); //  1130 vecint z[0] += x[190] + 0                    scanning.py:23
+    ADD(x13, x15, -64);
+    ADD(x13, x13, -589824);
+    AMX(18, x13); //  1134 vecint z[0] += x[508] + y[378]               scanning.py:26
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x480, 16);
+    AMX(8, x12); //  1115 extrh x[192] = z[8]                          scanning.py:42
+    ADD(x15, x10, 2048);
+    AMX(1, x15); //  1074 ldy y5, [scratch+2048]                       scanning.py:42
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x4a0, 16);
+    AMX(8, x16); //  1116 extrh y[384] = z[10]                         scanning.py:42
+    ADD(x14, x6, 0);
+    MOVK(x14, 0x200, 48);
+    AMX(4, x14); //  1117 ldz z2, [out+512*i0]                         scanning.py:69
+    ADD(x13, x3, 1984);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //  1082 ldx x2, [scratch+1984]                       scanning.py:42
+    MOVZ(x12, 0xe176, 0);
+    MOVK(x12, 0x2, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1138 vecint z[0] += x[184] + y[374]               scanning.py:26
+    ADD(x15, x4, 0);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //  1086 ldx x2, [constants]                          scanning.py:32
+    MOVK(x12, 0xf9fa, 0);
+    MOVK(x12, 0x24, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(18, x12); //  1128 vecint z[2] -= x[318] + y[506]               scanning.py:69
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x490, 16);
+    AMX(8, x16); //  1118 extrh x[256] = z[9]                          scanning.py:42
+    ADD(x14, x10, 2176);
+    AMX(1, x14); //  1094 ldy y5, [scratch+2176]                       scanning.py:42
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x4b0, 16);
+    AMX(8, x13); //  1119 extrh y[448] = z[11]                         scanning.py:42
+    ADD(x15, x3, 2112);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  1095 ldx x7, [scratch+2112]                       scanning.py:42
+    MOVZ(x12, 0xe1b6, 0);
+    MOVK(x12, 0x13, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1137 vecint z[1] += x[248] + y[438]               scanning.py:26
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x4e0, 16);
+    AMX(8, x16); //  1120 extrh y[384] = z[14]                         scanning.py:42
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x4c0, 16);
+    AMX(8, x14); //  1121 extrh x[0] = z[12]                           scanning.py:42
+    ADD(x13, x12, -68);
+    ADD(x13, x13, -790528);
+    AMX(18, x13); //  1142 vecint z[0] += x[500] + y[370]               scanning.py:26
+    ADD(x15, x10, 2304);
+    AMX(1, x15); //  1111 ldy y5, [scratch+2304]                       scanning.py:42
+    ADD(x12, x3, 2240);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  1112 ldx x3, [scratch+2240]                       scanning.py:42
+    MOVK(x13, 0xf1f6, 0);
+    MOVK(x13, 0x21, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(18, x13); //  1136 vecint z[2] -= x[124] + y[502]               scanning.py:69
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x4f0, 16);
+    AMX(8, x16); //  1122 extrh y[448] = z[15]                         scanning.py:42
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x4d0, 16);
+    AMX(8, x14); //  1123 extrh x[64] = z[13]                          scanning.py:42
+    MOVZ(x15, 0xd1b2, 0);
+    MOVK(x15, 0x10, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1141 vecint z[1] += x[52] + y[434]                scanning.py:26
+    ADD(x12, x13, 4092);
+    ADD(x12, x12, 188416);
+    AMX(18, x12); //  1140 vecint z[2] -= x[312] + y[498]               scanning.py:69
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x520, 16);
+    AMX(8, x13); //  1124 extrh y[384] = z[18]                         scanning.py:42
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x500, 16);
+    AMX(8, x16); //  1125 extrh x[256] = z[16]                         scanning.py:42
+    ADD(x14, x15, -68);
+    ADD(x14, x14, -856064);
+    AMX(18, x14); //  1146 vecint z[0] += x[240] + y[366]               scanning.py:26
+    ADD(x15, x10, 2432);
+    AMX(1, x15); //  1119 ldy y5, [scratch+2432]                       scanning.py:42
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x510, 16);
+    AMX(8, x12); //  1126 extrh x[320] = z[17]                         scanning.py:42
+    ADD(x13, x3, 2368);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //  1120 ldx x7, [scratch+2368]                       scanning.py:42
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x540, 16);
+    AMX(8, x16); //  1127 extrh x[0] = z[20]                           scanning.py:42
+    ADD(x14, x3, 2496);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  1121 ldx x3, [scratch+2496]                       scanning.py:42
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x530, 16);
+    AMX(8, x15); //  1128 extrh y[448] = z[19]                         scanning.py:42
+    MOVZ(x12, 0xc1ae, 0);
+    MOVK(x12, 0x14, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1145 vecint z[1] += x[304] + y[430]               scanning.py:26
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x590, 16);
+    AMX(8, x13); //  1129 extrh x[320] = z[25]                         scanning.py:42
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x580, 16);
+    AMX(8, x16); //  1130 extrh x[256] = z[24]                         scanning.py:42
+    MOVK(x12, 0xd1ee, 0);
+    MOVK(x12, 0x21, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(18, x12); //  1147 vecint z[2] -= x[116] + y[494]               scanning.py:69
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x550, 16);
+    AMX(8, x14); //  1131 extrh x[64] = z[21]                          scanning.py:42
+    ADD(x15, x15, 4194304);
+    AMX(8, x15); //  1132 extrh y[448] = z[23]                         scanning.py:42
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x560, 16);
+    AMX(8, x13); //  1133 extrh y[384] = z[22]                         scanning.py:42
+    MOVZ(x16, 0xb16a, 0);
+    MOVK(x16, 0x7, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1150 vecint z[0] += x[492] + y[362]               scanning.py:26
+    ADD(x12, x16, 64);
+    ADD(x12, x12, 589824);
+    AMX(18, x12); //  1151 vecint z[1] += x[44] + y[426]                scanning.py:26
+    AMX(0, x4); //  1130 ldx x0, [constants]                          scanning.py:32
+    ADD(x14, x10, 2560);
+    AMX(1, x14); //  1131 ldy y5, [scratch+2560]                       scanning.py:42
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x510, 16);
+    AMX(8, x15); //  1134 extrh x[448] = z[17]                         scanning.py:42
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //  1135 extrh y[384] = z[26]                         scanning.py:42
+    ADD(x16, x16, -4);
+    ADD(x16, x16, -266240);
+    AMX(18, x16); //  1154 vecint z[0] += x[232] + y[358]               scanning.py:26
+    MOVK(x12, 0xc1ea, 0);
+    MOVK(x12, 0x27, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(18, x12); //  1152 vecint z[2] -= x[496] + y[490]               scanning.py:69
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x5b0, 16);
+    AMX(8, x14); //  1136 extrh y[448] = z[27]                         scanning.py:42
+    ADD(x15, x16, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //  1155 vecint z[1] += x[296] + y[422]               scanning.py:26
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //  1137 extrh y[384] = z[30]                         scanning.py:42
+    ADD(x16, x10, 2688);
+    AMX(1, x16); //  1134 ldy y5, [scratch+2688]                       scanning.py:42
+    ADD(x12, x12, -4);
+    ADD(x12, x12, -397312);
+    AMX(18, x12); //  1156 vecint z[2] -= x[108] + y[486]               scanning.py:69
+    ADD(x14, x3, 2624);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  1135 ldx x3, [scratch+2624]                       scanning.py:42
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x5f0, 16);
+    AMX(8, x15); //  1138 extrh y[448] = z[31]                         scanning.py:42
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x5c0, 16);
+    AMX(8, x13); //  1139 extrh x[256] = z[28]                         scanning.py:42
+    MOVZ(x16, 0x9162, 0);
+    MOVK(x16, 0x3, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1158 vecint z[0] += x[228] + y[354]               scanning.py:26
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x5d0, 16);
+    AMX(8, x12); //  1140 extrh x[320] = z[29]                         scanning.py:42
+    ADD(x14, x14, 128);
+    AMX(0, x14); //  1137 ldx x3, [scratch+2752]                       scanning.py:42
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x590, 16);
+    AMX(8, x15); //  1141 extrh x[64] = z[25]                          scanning.py:42
+    MOVK(x16, 0xa1e2, 0);
+    MOVK(x16, 0x21, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(18, x16); //  1160 vecint z[2] -= x[104] + y[482]               scanning.py:69
+    MOVZ(x13, 0x91a2, 0);
+    MOVK(x13, 0x14, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1159 vecint z[1] += x[292] + y[418]               scanning.py:26
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x630, 16);
+    AMX(8, x12); //  1142 extrh y[448] = z[35]                         scanning.py:42
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x620, 16);
+    AMX(8, x14); //  1143 extrh y[384] = z[34]                         scanning.py:42
+    ADD(x15, x15, 4194304);
+    AMX(8, x15); //  1144 extrh x[64] = z[29]                          scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x610, 16);
+    AMX(8, x16); //  1145 extrh x[320] = z[33]                         scanning.py:42
+    ADD(x13, x10, 1856);
+    AMX(1, x13); //  1141 ldy y5, [scratch+1856]                       scanning.py:42
+    MOVZ(x12, 0x91de, 0);
+    MOVK(x12, 0x21, 16);
+    MOVK(x12, 0x8000, 32);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1164 vecint z[2] -= x[100] + y[478]               scanning.py:69
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x600, 16);
+    AMX(8, x14); //  1146 extrh x[256] = z[32]                         scanning.py:42
+    MOVZ(x15, 0x815e, 0);
+    MOVK(x15, 0x3, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1163 vecint z[0] += x[224] + y[350]               scanning.py:26
+    ADD(x16, x10, 1600);
+    AMX(1, x16); //  1143 ldy y5, [scratch+1600]                       scanning.py:42
+    ADD(x13, x15, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //  1165 vecint z[1] += x[288] + y[414]               scanning.py:26
+    ADD(x12, x14, 4194304);
+    AMX(8, x12); //  1147 extrh x[256] = z[36]                         scanning.py:42
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x660, 16);
+    AMX(8, x14); //  1148 extrh y[384] = z[38]                         scanning.py:42
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x650, 16);
+    AMX(8, x15); //  1149 extrh x[320] = z[37]                         scanning.py:42
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x670, 16);
+    AMX(8, x16); //  1150 extrh y[448] = z[39]                         scanning.py:42
+    MOVK(x13, 0x719a, 0);
+    AMX(18, x13); //  1169 vecint z[1] += x[284] + y[410]               scanning.py:26
+    ADD(x12, x3, 1728);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  1147 ldx x3, [scratch+1728]                       scanning.py:42
+    ADD(x14, x13, -64);
+    ADD(x14, x14, -1114112);
+    AMX(18, x14); //  1167 vecint z[0] += x[220] + y[346]               scanning.py:26
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x680, 16);
+    AMX(8, x15); //  1151 extrh x[256] = z[40]                         scanning.py:42
+    MOVZ(x16, 0x11c0, 0);
+    MOVK(x16, 0x610, 16);
+    AMX(8, x16); //  1152 extrh x[448] = z[33]                         scanning.py:42
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x6a0, 16);
+    AMX(8, x13); //  1153 extrh y[384] = z[42]                         scanning.py:42
+    ADD(x12, x10, 1344);
+    AMX(1, x12); //  1149 ldy y5, [scratch+1344]                       scanning.py:42
+    ADD(x14, x3, 1472);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  1150 ldx x3, [scratch+1472]                       scanning.py:42
+    MOVZ(x15, 0x6156, 0);
+    MOVK(x15, 0x3, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1171 vecint z[0] += x[216] + y[342]               scanning.py:26
+    ADD(x16, x10, 1088);
+    AMX(1, x16); //  1151 ldy y5, [scratch+1088]                       scanning.py:42
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x690, 16);
+    AMX(8, x13); //  1154 extrh x[64] = z[41]                          scanning.py:42
+    ADD(x12, x13, 256);
+    AMX(8, x12); //  1155 extrh x[320] = z[41]                         scanning.py:42
+    MOVK(x15, 0x81da, 0);
+    MOVK(x15, 0x27, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(18, x15); //  1170 vecint z[2] -= x[480] + y[474]               scanning.py:69
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x6b0, 16);
+    AMX(8, x14); //  1156 extrh y[448] = z[43]                         scanning.py:42
+    MOVZ(x16, 0x6196, 0);
+    MOVK(x16, 0x14, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1173 vecint z[1] += x[280] + y[406]               scanning.py:26
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x650, 16);
+    AMX(8, x13); //  1157 extrh x[448] = z[37]                         scanning.py:42
+    MOVK(x15, 0x71d6, 0);
+    AMX(18, x15); //  1174 vecint z[2] -= x[476] + y[470]               scanning.py:69
+    ADD(x12, x14, 4194304);
+    AMX(8, x12); //  1158 extrh y[448] = z[47]                         scanning.py:42
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x6c0, 16);
+    AMX(8, x14); //  1159 extrh x[256] = z[44]                         scanning.py:42
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x6e0, 16);
+    AMX(8, x16); //  1160 extrh y[384] = z[46]                         scanning.py:42
+    ADD(x13, x3, 1216);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //  1156 ldx x3, [scratch+1216]                       scanning.py:42
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x6d0, 16);
+    AMX(8, x15); //  1161 extrh x[320] = z[45]                         scanning.py:42
+    MOVZ(x12, 0x5192, 0);
+    MOVK(x12, 0x14, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1178 vecint z[1] += x[276] + y[402]               scanning.py:26
+    ADD(x14, x12, -64);
+    ADD(x14, x14, -1114112);
+    AMX(18, x14); //  1177 vecint z[0] += x[212] + y[338]               scanning.py:26
+    MOVK(x12, 0x61d2, 0);
+    MOVK(x12, 0x21, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(18, x12); //  1179 vecint z[2] -= x[88] + y[466]                scanning.py:69
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x700, 16);
+    AMX(8, x16); //  1162 extrh x[256] = z[48]                         scanning.py:42
+    ADD(x13, x13, -256);
+    AMX(0, x13); //  1159 ldx x3, [scratch+960]                        scanning.py:42
+    ADD(x15, x10, 832);
+    AMX(1, x15); //  1160 ldy y5, [scratch+832]                        scanning.py:42
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x710, 16);
+    AMX(8, x14); //  1163 extrh x[320] = z[49]                         scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x730, 16);
+    AMX(8, x12); //  1164 extrh y[448] = z[51]                         scanning.py:42
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x720, 16);
+    AMX(8, x16); //  1165 extrh y[384] = z[50]                         scanning.py:42
+    MOVZ(x13, 0x414e, 0);
+    MOVK(x13, 0x3, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1182 vecint z[0] += x[208] + y[334]               scanning.py:26
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x760, 16);
+    AMX(8, x15); //  1166 extrh y[192] = z[54]                         scanning.py:42
+    MOVZ(x14, 0x11c0, 0);
+    MOVK(x14, 0x740, 16);
+    AMX(8, x14); //  1167 extrh x[448] = z[52]                         scanning.py:42
+    ADD(x12, x13, 3900);
+    ADD(x12, x12, 188416);
+    AMX(18, x12); //  1186 vecint z[0] += x[396] + y[138]               scanning.py:26
+    ADD(x16, x4, 0);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //  1163 ldy y5, [constants]                          scanning.py:32
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //  1170 ldx x6, [constants]                          scanning.py:32
+    ADD(x13, x13, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //  1183 vecint z[1] += x[272] + y[398]               scanning.py:26
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x770, 16);
+    AMX(8, x15); //  1168 extrh y[256] = z[55]                         scanning.py:42
+    ADD(x14, x8, -11923456);
+    AMX(8, x14); //  1169 extrh x[0] = z[53]                           scanning.py:42
+    ADD(x12, x12, 64);
+    ADD(x12, x12, 1114112);
+    AMX(18, x12); //  1187 vecint z[1] += x[460] + y[202]               scanning.py:26
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x780, 16);
+    AMX(8, x16); //  1170 extrh x[256] = z[56]                         scanning.py:42
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x6d0, 16);
+    AMX(8, x13); //  1171 extrh x[64] = z[45]                          scanning.py:42
+    MOVK(x12, 0x51ce, 0);
+    MOVK(x12, 0x21, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(18, x12); //  1188 vecint z[2] -= x[84] + y[462]                scanning.py:69
+    ADD(x15, x12, 3900);
+    ADD(x15, x15, 253952);
+    AMX(18, x15); //  1192 vecint z[2] -= x[336] + y[266]               scanning.py:69
+    MOVZ(x14, 0x1500, 0);
+    MOVK(x14, 0x7b0, 16);
+    AMX(8, x14); //  1172 extrh y[256] = z[59]                         scanning.py:42
+    ADD(x16, x3, 448);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  1169 ldx x3, [scratch+448]                        scanning.py:42
+    MOVZ(x13, 0x14c0, 0);
+    MOVK(x13, 0x7a0, 16);
+    AMX(8, x13); //  1173 extrh y[192] = z[58]                         scanning.py:42
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x790, 16);
+    AMX(8, x12); //  1174 extrh x[320] = z[57]                         scanning.py:42
+    MOVZ(x15, 0x20c6, 0);
+    MOVK(x15, 0x14, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1191 vecint z[1] += x[264] + y[198]               scanning.py:26
+    ADD(x14, x3, 704);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //  1171 ldy y2, [scratch+704]                        scanning.py:42
+    ADD(x16, x15, -64);
+    ADD(x16, x16, -1114112);
+    AMX(18, x16); //  1190 vecint z[0] += x[200] + y[134]               scanning.py:26
+    ADD(x13, x13, 5242880);
+    AMX(8, x13); //  1175 extrh y[192] = z[63]                         scanning.py:42
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  1177 ldx x1, [constants]                          scanning.py:32
+    MOVK(x15, 0x3106, 0);
+    MOVK(x15, 0x20, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(18, x15); //  1196 vecint z[2] -= x[12] + y[262]                scanning.py:69
+    ADD(x14, x8, -4583424);
+    AMX(8, x14); //  1176 extrh x[0] = z[60]                           scanning.py:42
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x7e0, 16);
+    AMX(8, x16); //  1177 extrh y[128] = z[62]                         scanning.py:42
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x7d0, 16);
+    AMX(8, x13); //  1178 extrh x[64] = z[61]                          scanning.py:42
+    MOVZ(x12, 0x1082, 0);
+    MOVK(x12, 0x10, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1195 vecint z[1] += x[4] + y[130]                 scanning.py:26
+    ADD(x15, x3, 576);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  1175 ldx x7, [scratch+576]                        scanning.py:42
+    ADD(x14, x12, -64);
+    ADD(x14, x14, -589824);
+    AMX(18, x14); //  1194 vecint z[0] += x[452] + y[66]                scanning.py:26
+    ADD(x16, x4, 0);
+    MOVK(x16, 0x400, 48);
+    AMX(1, x16); //  1184 ldy y4, [constants]                          scanning.py:32
+    MOVK(x12, 0x20c2, 0);
+    MOVK(x12, 0x25, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(18, x12); //  1200 vecint z[2] -= x[328] + y[194]               scanning.py:69
     ADD(x13, x6, 192);
     MOVK(x13, 0xa00, 48);
-    AMX(5, x13); //  1151 stz z10, [out+512*i0+192]                    saber.py:30
-    MOVK(x15, 0x1000, 0);
-    MOVK(x15, 0x20, 16);
-    MOVK(x15, 0x8005, 32);
-    AMX(18, x15); //  1170 vecint z[2] -= x[4] + 0                      scanning.py:69
-    ADD(x12, x6, 0);
-    MOVK(x12, 0x200, 48);
-    AMX(5, x12); //  1182 stz z2, [out+512*i0]                         scanning.py:69
-    MOVK(x12, 0x400, 48);
-    AMX(4, x12); //  1211 ldz z4, [out+512*i0]                         saber.py:30
-    ADD(x14, x6, 128);
-    MOVK(x14, 0x800, 48);
-    AMX(5, x14); //  1152 stz z8, [out+512*i0+128]                     saber.py:30
-    ADD(x13, x6, 448);
-    MOVK(x13, 0x1200, 48);
-    AMX(4, x13); //  1201 ldz z18, [out+512*i0+448]                    saber.py:30
+    AMX(4, x13); //  1179 ldz z10, [out+512*i0+192]                    saber.py:30
+    MOVZ(x15, 0x20a0, 16);
+    MOVK(x15, 0xc02, 48);
+    AMX(18, x15); //  1185 vecint z[10] = z.u16 >> 3 round              saber.py:30
+    MOVK(x14, 0x1000, 0);
+    MOVK(x14, 0x21, 16);
+    MOVK(x14, 0x8005, 32);
+    AMX(18, x14); //  1204 vecint z[2] -= x[68] + 0                     scanning.py:69
+    ADD(x16, x6, 0);
+    MOVK(x16, 0x200, 48);
+    AMX(5, x16); //  1211 stz z2, [out+512*i0]                         scanning.py:69
+    MOVK(x16, 0x400, 48);
+    AMX(4, x16); //  1334 ldz z4, [out+512*i0]                         saber.py:30
+    ADD(x12, x15, -6291456);
+    AMX(18, x12); //  1340 vecint z[4] = z.u16 >> 3 round               saber.py:30
+    ADD(x15, x6, 128);
+    MOVK(x15, 0x800, 48);
+    AMX(4, x15); //  1180 ldz z8, [out+512*i0+128]                     saber.py:30
+    ADD(x14, x12, 4194304);
+    AMX(18, x14); //  1189 vecint z[8] = z.u16 >> 3 round               saber.py:30
+    AMX(5, x15); //  1197 stz z8, [out+512*i0+128]                     saber.py:30
+    ADD(x12, x6, 64);
+    MOVK(x12, 0x600, 48);
+    AMX(4, x12); //  1183 ldz z6, [out+512*i0+64]                      saber.py:30
+    ADD(x14, x14, -2097152);
+    AMX(18, x14); //  1193 vecint z[6] = z.u16 >> 3 round               saber.py:30
+    ADD(x15, x6, 384);
+    AMX(5, x15); //  1201 stz z0,z1, [out+512*i0+384]                  scanning.py:37
+    MOVK(x15, 0x1000, 48);
+    AMX(4, x15); //  1321 ldz z16, [out+512*i0+384]                    saber.py:30
+    ADD(x14, x14, 10485760);
+    AMX(18, x14); //  1328 vecint z[16] = z.u16 >> 3 round              saber.py:30
+    AMX(5, x15); //  1334 stz z16, [out+512*i0+384]                    saber.py:30
+    ADD(x14, x6, 448);
+    MOVK(x14, 0x1200, 48);
+    AMX(4, x14); //  1322 ldz z18, [out+512*i0+448]                    saber.py:30
     MOVZ(x15, 0x2120, 16);
     MOVK(x15, 0xc02, 48);
-    AMX(18, x15); //  1206 vecint z[18] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x13); //  1216 stz z18, [out+512*i0+448]                    saber.py:30
-    ADD(x14, x15, -2097152);
-    AMX(18, x14); //  1200 vecint z[16] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x16); //  1211 stz z16, [out+512*i0+384]                    saber.py:30
-    ADD(x15, x15, -14680064);
-    AMX(18, x15); //  1216 vecint z[4] = z.u16 >> 3 round               saber.py:30
-    AMX(5, x12); //  1225 stz z4, [out+512*i0]                         saber.py:30
-    ADD(x13, x6, 256);
-    MOVK(x13, 0xc00, 48);
-    AMX(5, x13); //  1153 stz z12, [out+512*i0+256]                    saber.py:30
+    AMX(18, x15); //  1329 vecint z[18] = z.u16 >> 3 round              saber.py:30
+    AMX(5, x14); //  1335 stz z18, [out+512*i0+448]                    saber.py:30
+    ADD(x15, x6, 256);
+    MOVK(x15, 0xc00, 48);
+    AMX(4, x15); //  1191 ldz z12, [out+512*i0+256]                    saber.py:30
+    AMX(5, x13); //  1198 stz z10, [out+512*i0+192]                    saber.py:30
+    MOVZ(x14, 0x20c0, 16);
+    MOVK(x14, 0xc02, 48);
+    AMX(18, x14); //  1199 vecint z[12] = z.u16 >> 3 round              saber.py:30
+    AMX(5, x15); //  1205 stz z12, [out+512*i0+256]                    saber.py:30
+    ADD(x13, x6, 320);
+    MOVK(x13, 0xe00, 48);
+    AMX(4, x13); //  1194 ldz z14, [out+512*i0+320]                    saber.py:30
+    ADD(x14, x14, 2097152);
+    AMX(18, x14); //  1203 vecint z[14] = z.u16 >> 3 round              saber.py:30
+    AMX(5, x16); //  1349 stz z4, [out+512*i0]                         saber.py:30
+    AMX(5, x13); //  1212 stz z14, [out+512*i0+320]                    saber.py:30
+    AMX(5, x12); //  1206 stz z6, [out+512*i0+64]                      saber.py:30
     ADD(x5, x5, 1536);
     ADD(x6, x6, 512);
   } while (AGAIN(x11));

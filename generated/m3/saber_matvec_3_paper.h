@@ -8,7 +8,7 @@
 //
 // where a negative subscript wraps around and changes the sign.
 //
-// Valid on M1, M2, M3, M4. Work 3457; 3601 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 3453; 3405 cycles a call, modelled and not measured.
 
 #ifndef AMX_SABER_MATVEC_3_PAPER_M3_H
 #define AMX_SABER_MATVEC_3_PAPER_M3_H
@@ -25,8 +25,8 @@
 #endif
 #endif
 
-#define AMX_SABER_MATVEC_3_PAPER_M3_SCRATCH_BYTES 4352
-#define AMX_SABER_MATVEC_3_PAPER_M3_VALID_ON 0xf // 1 for M1, 2 for M2, 4 for M3, 8 for M4
+#define AMX_SABER_MATVEC_3_PAPER_M3_SCRATCH_BYTES 12032
+#define AMX_SABER_MATVEC_3_PAPER_M3_VALID_ON 0xc // 1 for M1, 2 for M2, 4 for M3, 8 for M4
 
 #ifdef __cplusplus
 extern "C" {

@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 6008; 5640 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 5844; 5820 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,3631 +59,2939 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #64
-  movk x5, #0x600, lsl #48
+  add x5, x1, #0
+  movk x5, #0x4000, lsl #48
   add x6, x0, #0
+  movk x6, #0x4000, lsl #48
   add x7, x2, #0
-  movk x7, #0x100, lsl #48
-  movz x8, #0x40
-  movk x8, #0x816, lsl #16
+  movk x7, #0x5000, lsl #48
+  movz x8, #0x800, lsl #16
   add x9, x4, #0
-  movk x9, #0x100, lsl #48
+  movk x9, #0x400, lsl #48
   add x10, x3, #0
-  movk x10, #0x500, lsl #48
+  movk x10, #0x600, lsl #48
   movz x11, #0x4
   1: // for i0 < 4
-    .inst 0x00201005 //     0 ldx x6, [a+2048*i0+64]                       scanning.py:58
-    .inst 0x00201027 //     2 ldy y1, [s]                                  scanning.py:56
-    .inst 0x002011c8 //    25 mac16 z[1::2] = x[384] (*) y[64]             scanning.py:56
-    sub x12, x5, #64
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //     4 ldx x1, [a+2048*i0]                          scanning.py:56
-    add x13, x2, #64
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //     6 ldy y7, [s+64]                               scanning.py:58
-    movz x14, #0x1c0
-    movk x14, #0x11, lsl #16
-    .inst 0x002011ce //    30 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-    add x15, x5, #384
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //     8 ldx x7, [a+2048*i0+448]                      scanning.py:58
-    add x16, x2, #128
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //    10 ldy y2, [s+128]                              scanning.py:58
-    add x12, x2, #192
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //    12 ldy y3, [s+192]                              scanning.py:58
-    add x13, x5, #320
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //    14 ldx x2, [a+2048*i0+384]                      scanning.py:58
-    add x14, x5, #256
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //    16 ldx x4, [a+2048*i0+320]                      scanning.py:58
-    sub x15, x8, #336, lsl #12
-    .inst 0x002011cf //    82 mac16 z[0::2] = x[64] (*) y[64]              scanning.py:56
-    movz x16, #0x1c0
-    movk x16, #0x7, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //    86 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
-    sub x12, x16, #320
-    sub x12, x12, #80, lsl #12
-    .inst 0x0020128c //    90 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    add x13, x12, #336, lsl #12
-    .inst 0x0020128d //    34 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-    add x14, x2, #256
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //    18 ldy y4, [s+256]                              scanning.py:58
-    add x15, x5, #128
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //    20 ldx x1, [a+2048*i0+192]                      scanning.py:58
-    add x16, x2, #320
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //    22 ldy y6, [s+320]                              scanning.py:58
-    add x12, x5, #192
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //    24 ldx x7, [a+2048*i0+256]                      scanning.py:58
-    add x13, x2, #448
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //    26 ldy y2, [s+448]                              scanning.py:58
-    add x14, x7, #384
-    .inst 0x0020102e //    28 ldy y1, [s+384]                              scanning.py:58
-    add x15, x2, #768
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //    30 ldy y7, [s+768]                              scanning.py:58
-    movz x16, #0xc0
-    movk x16, #0x4, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //    94 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-    add x12, x16, #64
-    add x12, x12, #48, lsl #12
-    .inst 0x0020128c //    98 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-    sub x13, x16, #3904
-    sub x13, x13, #47, lsl #12
-    .inst 0x0020128d //   102 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-    add x14, x5, #64
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //    32 ldx x3, [a+2048*i0+128]                      scanning.py:58
-    add x15, x5, #512
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //    34 ldx x0, [a+2048*i0+576]                      scanning.py:58
-    add x16, x2, #512
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //    36 ldy y5, [s+512]                              scanning.py:56
-    add x12, x12, #4032
-    add x12, x12, #175, lsl #12
-    .inst 0x0020128c //    39 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
-    add x13, x13, #3968
-    add x13, x13, #303, lsl #12
-    .inst 0x0020128d //    43 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-    add x14, x5, #832
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //    38 ldx x5, [a+2048*i0+896]                      scanning.py:58
-    add x15, x2, #640
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //    40 ldy y3, [s+640]                              scanning.py:58
-    add x16, x5, #448
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //    42 ldx x2, [a+2048*i0+512]                      scanning.py:56
-    add x12, x12, #192
-    add x12, x12, #80, lsl #12
-    .inst 0x0020128c //    47 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    sub x13, x13, #192
-    sub x13, x13, #48, lsl #12
-    .inst 0x0020128d //    52 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    add x14, x2, #576
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //    44 ldy y6, [s+576]                              scanning.py:58
-    sub x15, x12, #256
-    sub x15, x15, #64, lsl #12
-    .inst 0x0020128f //    58 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-    add x16, x5, #768
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //    46 ldx x7, [a+2048*i0+832]                      scanning.py:58
-    add x12, x2, #704
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //    48 ldy y4, [s+704]                              scanning.py:58
-    add x13, x5, #896
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //    50 ldx x4, [a+2048*i0+960]                      scanning.py:58
-    add x14, x5, #704
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //    52 ldx x1, [a+2048*i0+768]                      scanning.py:58
-    add x15, x2, #832
-    .inst 0x0020102f //    54 ldy y0, [s+832]                              scanning.py:58
-    movz x16, #0x40
-    movk x16, #0x3, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   106 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-    movz x12, #0x140
-    movk x12, #0x10, lsl #16
-    .inst 0x002011cc //    63 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-    movz x13, #0x180
-    movk x13, #0x12, lsl #16
-    .inst 0x002011cd //    68 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    add x14, x16, #128
-    add x14, x14, #272, lsl #12
-    .inst 0x0020128e //    73 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
-    add x15, x16, #192
-    add x15, x15, #288, lsl #12
-    .inst 0x0020128f //    77 matint z[1::2] -= x[320] (*) y[256]          scanning.py:60
-    add x16, x16, #384
-    add x16, x16, #320, lsl #12
-    .inst 0x00201290 //   110 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-    movz x12, #0x11, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   114 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-    sub x13, x12, #3968
-    sub x13, x13, #175, lsl #12
-    .inst 0x0020128d //   118 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-    add x14, x5, #832
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //    56 ldx x1, [a+2048*i0+896]                      scanning.py:58
-    movz x16, #0x140
-    movk x16, #0x2, lsl #16
-    .inst 0x002011d0 //   122 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-    add x12, x2, #704
-    .inst 0x0020102c //    58 ldy y0, [s+704]                              scanning.py:58
-    add x13, x2, #896
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //    60 ldy y7, [s+896]                              scanning.py:58
-    add x14, x2, #960
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //    62 ldy y4, [s+960]                              scanning.py:58
-    add x16, x5, #704
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //    64 ldx x7, [a+2048*i0+768]                      scanning.py:58
-    add x12, x5, #640
-    .inst 0x0020100c //    66 ldx x6, [a+2048*i0+704]                      scanning.py:58
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //    68 ldy y2, [s+896]                              scanning.py:58
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //    70 ldx x5, [a+2048*i0+704]                      scanning.py:58
-    add x14, x15, #192
-    .inst 0x0020128e //   126 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-    sub x16, x12, #64
-    .inst 0x00201010 //    72 ldx x5, [a+2048*i0+640]                      scanning.py:58
-    .inst 0x0020128f //   130 matint z[1::2] -= x[320] (*) y[256]          scanning.py:60
-    add x13, x2, #960
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //    74 ldy y7, [s+960]                              scanning.py:58
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //    76 ldx x2, [a+2048*i0+640]                      scanning.py:58
-    add x12, x2, #768
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //    78 ldy y4, [s+768]                              scanning.py:58
-    add x14, x7, #1024
-    .inst 0x0020102e //    80 ldy y1, [s+1024]                             scanning.py:56
-    add x15, x5, #1024
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //    82 ldx x3, [a+2048*i0+1088]                     scanning.py:58
-    movz x13, #0x40
-    movk x13, #0x13, lsl #16
-    .inst 0x002011cd //   134 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-    add x16, x2, #1152
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //    84 ldy y5, [s+1152]                             scanning.py:58
-    add x12, x7, #1280
-    .inst 0x0020102c //    86 ldy y1, [s+1280]                             scanning.py:58
-    movz x14, #0x180
-    movk x14, #0x4, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   138 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-    sub x15, x14, #192
-    sub x15, x15, #48, lsl #12
-    .inst 0x0020128f //   142 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-    add x13, x5, #1408
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //    88 ldx x4, [a+2048*i0+1472]                     scanning.py:58
-    add x16, x2, #1472
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //    90 ldy y3, [s+1472]                             scanning.py:58
-    add x12, x5, #768
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //    92 ldx x5, [a+2048*i0+832]                      scanning.py:58
-    movz x14, #0x5, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   146 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    add x15, x14, #256
-    add x15, x15, #32, lsl #12
-    .inst 0x0020128f //   150 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-    add x13, x2, #832
-    .inst 0x0020102d //    94 ldy y0, [s+832]                              scanning.py:58
-    add x16, x14, #16, lsl #12
-    .inst 0x00201290 //   154 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    sub x12, x14, #3968
-    sub x12, x12, #47, lsl #12
-    .inst 0x0020128c //   158 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    movz x14, #0x1c0
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   162 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-    add x15, x5, #960
-    .inst 0x0020100f //    96 ldx x6, [a+2048*i0+1024]                     scanning.py:56
-    add x13, x2, #1088
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //    98 ldy y4, [s+1088]                             scanning.py:58
-    add x16, x5, #1280
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //   100 ldx x2, [a+2048*i0+1344]                     scanning.py:58
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //   102 ldy y7, [s+1088]                             scanning.py:58
-    add x12, x2, #1024
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   104 ldy y2, [s+1024]                             scanning.py:56
-    movz x14, #0x100
-    movk x14, #0x16, lsl #16
-    .inst 0x002011ce //   166 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-    add x15, x5, #1408
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //   106 ldx x5, [a+2048*i0+1472]                     scanning.py:58
-    add x16, x5, #1472
-    movk x16, #0x0, lsl #48
-    .inst 0x00201010 //   108 ldx x0, [a+2048*i0+1536]                     scanning.py:56
-    add x13, x5, #1088
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   110 ldx x7, [a+2048*i0+1152]                     scanning.py:58
-    add x12, x2, #1408
-    .inst 0x0020102c //   112 ldy y0, [s+1408]                             scanning.py:58
-    movz x14, #0x140
-    movk x14, #0x14, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   170 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-    add x15, x5, #1344
-    .inst 0x0020100f //   114 ldx x6, [a+2048*i0+1408]                     scanning.py:58
-    add x16, x2, #1216
-    movk x16, #0x400, lsl #48
-    .inst 0x00201030 //   116 ldy y4, [s+1216]                             scanning.py:58
-    add x13, x14, #4032
-    add x13, x13, #31, lsl #12
-    .inst 0x0020128d //   174 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
-    sub x12, x14, #256
-    sub x12, x12, #32, lsl #12
-    .inst 0x0020128c //   178 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-    add x14, x5, #960
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //   118 ldx x4, [a+2048*i0+1024]                     scanning.py:56
-    movz x16, #0x80
-    movk x16, #0x4, lsl #16
-    .inst 0x002011d0 //   182 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-    add x13, x7, #1344
-    .inst 0x0020102d //   120 ldy y1, [s+1344]                             scanning.py:58
-    add x12, x5, #1216
-    .inst 0x0020100c //   122 ldx x6, [a+2048*i0+1280]                     scanning.py:58
-    add x14, x5, #1152
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   124 ldx x2, [a+2048*i0+1216]                     scanning.py:58
-    movz x16, #0x40
-    movk x16, #0x16, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   186 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-    add x13, x2, #1600
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   126 ldy y5, [s+1600]                             scanning.py:58
-    movz x14, #0x12, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   190 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-    add x16, x14, #192
-    add x16, x16, #80, lsl #12
-    .inst 0x00201290 //   194 matint z[1::2] -= x[448] (*) y[192]          scanning.py:60
-    add x13, x5, #1536
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   128 ldx x2, [a+2048*i0+1600]                     scanning.py:58
-    sub x14, x14, #3648
-    sub x14, x14, #207, lsl #12
-    .inst 0x0020128e //   198 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-    add x16, x2, #1344
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   130 ldy y6, [s+1344]                             scanning.py:58
-    add x13, x2, #1536
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //   132 ldy y2, [s+1536]                             scanning.py:56
-    .inst 0x0020100f //   134 ldx x6, [a+2048*i0+1408]                     scanning.py:58
-    add x14, x7, #1152
-    .inst 0x0020102e //   136 ldy y1, [s+1152]                             scanning.py:58
-    movz x16, #0x40
-    movk x16, #0x6, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   202 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-    add x13, x2, #1280
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //   138 ldy y4, [s+1280]                             scanning.py:58
-    add x15, x5, #1280
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   140 ldx x1, [a+2048*i0+1344]                     scanning.py:58
-    add x14, x2, #1216
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //   142 ldy y7, [s+1216]                             scanning.py:58
-    .inst 0x0020100c //   144 ldx x6, [a+2048*i0+1280]                     scanning.py:58
-    sub x16, x16, #3712
-    sub x16, x16, #79, lsl #12
-    .inst 0x00201290 //   206 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-    add x13, x16, #3904
-    add x13, x13, #79, lsl #12
-    .inst 0x0020128d //   210 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-    add x15, x7, #1792
-    .inst 0x0020102f //   146 ldy y1, [s+1792]                             scanning.py:58
-    add x14, x2, #1856
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //   148 ldy y4, [s+1856]                             scanning.py:58
-    add x12, x5, #1856
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   150 ldx x5, [a+2048*i0+1920]                     scanning.py:58
-    movz x16, #0x80
-    movk x16, #0x12, lsl #16
-    .inst 0x002011d0 //   214 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-    add x13, x5, #1152
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   152 ldx x1, [a+2048*i0+1216]                     scanning.py:58
-    movz x15, #0x180
-    movk x15, #0x1, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   218 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-    movz x14, #0x7, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   222 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-    sub x12, x14, #3904
-    sub x12, x12, #63, lsl #12
-    .inst 0x0020128c //   226 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-    movz x16, #0x140
-    movk x16, #0x10, lsl #16
-    .inst 0x002011d0 //   230 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-    add x13, x5, #1792
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   154 ldx x4, [a+2048*i0+1856]                     scanning.py:58
-    add x15, x2, #1664
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //   156 ldy y7, [s+1664]                             scanning.py:58
-    add x14, x2, #1728
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //   158 ldy y3, [s+1728]                             scanning.py:58
-    movz x12, #0x80
-    .inst 0x002011cc //   234 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-    add x16, x5, #1728
-    .inst 0x00201010 //   160 ldx x6, [a+2048*i0+1792]                     scanning.py:58
-    add x13, x5, #1664
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   162 ldx x3, [a+2048*i0+1728]                     scanning.py:58
-    add x15, x5, #1920
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //   164 ldx x0, [a+2048*i0+1984]                     scanning.py:58
-    movz x14, #0x140
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   238 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
-    add x12, x2, #1920
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   166 ldy y5, [s+1920]                             scanning.py:58
-    add x16, x14, #128
-    add x16, x16, #256, lsl #12
-    .inst 0x00201290 //   242 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
-    add x13, x5, #1728
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   168 ldx x1, [a+2048*i0+1792]                     scanning.py:58
-    sub x15, x16, #176, lsl #12
-    .inst 0x0020128f //   246 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-    add x14, x14, #3968
-    add x14, x14, #63, lsl #12
-    .inst 0x0020128e //   250 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-    add x12, x14, #3968
-    add x12, x12, #31, lsl #12
-    .inst 0x0020128c //   254 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-    sub x16, x14, #4032
-    sub x16, x16, #15, lsl #12
-    .inst 0x00201290 //   258 matint z[0::2] -= x[192] (*) y[256]          scanning.py:60
-    add x13, x5, #1600
-    .inst 0x0020100d //   170 ldx x6, [a+2048*i0+1664]                     scanning.py:58
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   172 ldx x3, [a+2048*i0+1664]                     scanning.py:58
-    add x15, x14, #272, lsl #12
-    .inst 0x0020128f //   262 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
-    add x14, x12, #224, lsl #12
-    .inst 0x0020128e //   266 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-    .inst 0x00201029 //   174 ldy y1, [constants]                          scanning.py:32
-    add x12, x12, #256
-    .inst 0x0020128c //   270 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    add x16, x5, #128
-    .inst 0x00201010 //   176 ldx x6, [a+2048*i0+192]                      scanning.py:58
-    add x13, x2, #1984
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //   178 ldy y4, [s+1984]                             scanning.py:58
-    add x15, x4, #0
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //   180 ldy y5, [constants]                          scanning.py:32
-    add x14, x5, #1664
-    movk x14, #0x0, lsl #48
-    .inst 0x0020100e //   182 ldx x0, [a+2048*i0+1728]                     scanning.py:58
-    add x12, x2, #1856
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   184 ldy y7, [s+1856]                             scanning.py:58
-    movz x16, #0x100
-    movk x16, #0x2, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   274 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //   186 ldy y2, [s+1984]                             scanning.py:58
-    .inst 0x00201024 //   188 ldy y0, [constants]                          scanning.py:32
-    movz x15, #0x1100
-    movk x15, #0x420, lsl #16
-    .inst 0x0020110f //   286 extrh x[256] = z[2]                          scanning.py:32
-    add x14, x16, #192
-    add x14, x14, #240, lsl #12
-    .inst 0x0020128e //   278 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-    movz x12, #0x14c0
-    movk x12, #0x460, lsl #16
-    .inst 0x0020110c //   287 extrh y[192] = z[6]                          scanning.py:32
-    add x16, x2, #1920
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   190 ldy y6, [s+1920]                             scanning.py:58
-    sub x13, x14, #64
-    sub x13, x13, #16, lsl #12
-    .inst 0x0020128d //   282 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-    .inst 0x00201004 //   192 ldx x0, [constants]                          scanning.py:32
-    movz x15, #0x1040
-    movk x15, #0x480, lsl #16
-    .inst 0x0020110f //   288 extrh x[64] = z[8]                           scanning.py:32
-    add x14, x14, #3776
-    add x14, x14, #31, lsl #12
-    .inst 0x0020128e //   289 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-    movz x12, #0x1140
-    movk x12, #0x430, lsl #16
-    .inst 0x0020110c //   298 extrh x[320] = z[3]                          scanning.py:32
-    movz x16, #0xf800
-    movk x16, #0x14, lsl #16
-    movk x16, #0x5, lsl #32
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   312 vecint z[1] += x[318] + 0                    scanning.py:23
-    add x13, x4, #0
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   194 ldx x3, [constants]                          scanning.py:32
-    sub x15, x16, #272, lsl #12
-    .inst 0x0020124f //   300 vecint z[0] += x[254] + 0                    scanning.py:23
-    movz x14, #0x1100
-    movk x14, #0x440, lsl #16
-    .inst 0x0020110e //   293 extrh x[256] = z[4]                          scanning.py:32
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //   196 ldy y2, [constants]                          scanning.py:32
-    .inst 0x0020104a //   312 stx x5, [scratch]                            scanning.py:32
-    movz x12, #0x1500
-    movk x12, #0x470, lsl #16
-    .inst 0x0020110c //   299 extrh y[256] = z[7]                          scanning.py:32
-    movz x16, #0x15c0
-    movk x16, #0x4b0, lsl #16
-    .inst 0x00201110 //   300 extrh y[448] = z[11]                         scanning.py:32
-    movz x15, #0x1140
-    movk x15, #0x450, lsl #16
-    .inst 0x0020110f //   301 extrh x[320] = z[5]                          scanning.py:32
-    movz x14, #0xf0fa
-    movk x14, #0x14, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   316 vecint z[1] += x[316] + y[250]               scanning.py:26
-    movz x13, #0x1580
-    movk x13, #0x4a0, lsl #16
-    .inst 0x0020110d //   294 extrh y[384] = z[10]                         scanning.py:32
-    movz x12, #0x1080
-    movk x12, #0x490, lsl #16
-    .inst 0x0020110c //   302 extrh x[128] = z[9]                          scanning.py:32
-    sub x16, x14, #3908
-    sub x16, x16, #48, lsl #12
-    .inst 0x00201250 //   320 vecint z[1] += x[120] + y[438]               scanning.py:26
-    sub x15, x14, #64
-    sub x15, x15, #272, lsl #12
-    .inst 0x0020124f //   307 vecint z[0] += x[252] + y[186]               scanning.py:26
-    movz x14, #0x14c0
-    movk x14, #0x4e0, lsl #16
-    .inst 0x0020110e //   295 extrh y[192] = z[14]                         scanning.py:32
-    movz x13, #0xe176
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   311 vecint z[0] += x[56] + y[374]                scanning.py:26
-    movz x12, #0x1100
-    movk x12, #0x4c0, lsl #16
-    .inst 0x0020110c //   296 extrh x[256] = z[12]                         scanning.py:32
-    movz x16, #0x1580
-    movk x16, #0x520, lsl #16
-    .inst 0x00201110 //   297 extrh y[384] = z[18]                         scanning.py:32
-    movk x15, #0xd0b2
-    .inst 0x0020124f //   315 vecint z[0] += x[244] + y[178]               scanning.py:26
-    movz x14, #0x1040
-    movk x14, #0x500, lsl #16
-    .inst 0x0020110e //   303 extrh x[64] = z[16]                          scanning.py:32
-    movk x13, #0xc16e
-    .inst 0x0020124d //   319 vecint z[0] += x[48] + y[366]                scanning.py:26
-    add x12, x3, #256
-    movk x12, #0x400, lsl #48
-    .inst 0x0020106c //   313 sty y4, [scratch+256]                        scanning.py:32
-    add x16, x3, #512
-    movk x16, #0x700, lsl #48
-    .inst 0x00201070 //   314 sty y7, [scratch+512]                        scanning.py:32
-    add x15, x3, #384
-    movk x15, #0x200, lsl #48
-    .inst 0x0020104f //   316 stx x2, [scratch+384]                        scanning.py:32
-    add x14, x10, #128
-    .inst 0x0020104e //   315 stx x5, [scratch+128]                        scanning.py:32
-    movz x13, #0x1500
-    movk x13, #0x4f0, lsl #16
-    .inst 0x0020110d //   304 extrh y[256] = z[15]                         scanning.py:32
-    movz x12, #0x1480
-    movk x12, #0x560, lsl #16
-    .inst 0x0020110c //   305 extrh y[128] = z[22]                         scanning.py:32
-    movz x16, #0x15c0
-    movk x16, #0x530, lsl #16
-    .inst 0x00201110 //   306 extrh y[448] = z[19]                         scanning.py:32
-    movz x15, #0x1080
-    movk x15, #0x510, lsl #16
-    .inst 0x0020110f //   307 extrh x[128] = z[17]                         scanning.py:32
-    movz x14, #0x1140
-    movk x14, #0x4d0, lsl #16
-    .inst 0x0020110e //   308 extrh x[320] = z[13]                         scanning.py:32
-    movz x13, #0xd0f2
-    movk x13, #0x14, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   324 vecint z[1] += x[308] + y[242]               scanning.py:26
-    movz x12, #0x1100
-    movk x12, #0x540, lsl #16
-    .inst 0x0020110c //   309 extrh x[256] = z[20]                         scanning.py:32
-    sub x16, x13, #136
-    sub x16, x16, #274, lsl #12
-    .inst 0x00201250 //   323 vecint z[0] += x[236] + y[106]               scanning.py:26
-    sub x15, x13, #3908
-    sub x15, x15, #48, lsl #12
-    .inst 0x0020124f //   328 vecint z[1] += x[112] + y[430]               scanning.py:26
-    movz x14, #0x1040
-    movk x14, #0x580, lsl #16
-    .inst 0x0020110e //   310 extrh x[64] = z[24]                          scanning.py:32
-    movz x13, #0x1580
-    movk x13, #0x5a0, lsl #16
-    .inst 0x0020110d //   311 extrh y[384] = z[26]                         scanning.py:32
-    movz x12, #0xa166
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   327 vecint z[0] += x[40] + y[358]                scanning.py:26
-    add x16, x4, #0
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   295 ldy y5, [constants]                          scanning.py:32
-    add x15, x10, #640
-    .inst 0x0020104f //   322 stx x5, [scratch+640]                        scanning.py:32
-    movz x14, #0x1140
-    movk x14, #0x550, lsl #16
-    .inst 0x0020110e //   312 extrh x[320] = z[21]                         scanning.py:32
-    add x13, x3, #896
-    movk x13, #0x700, lsl #48
-    .inst 0x0020106d //   320 sty y7, [scratch+896]                        scanning.py:32
-    movz x12, #0x15c0
-    movk x12, #0x5b0, lsl #16
-    .inst 0x0020110c //   313 extrh y[448] = z[27]                         scanning.py:32
-    add x16, x3, #768
-    movk x16, #0x200, lsl #48
-    .inst 0x00201050 //   321 stx x2, [scratch+768]                        scanning.py:32
-    movz x15, #0x1080
-    movk x15, #0x590, lsl #16
-    .inst 0x0020110f //   314 extrh x[128] = z[25]                         scanning.py:32
-    movz x14, #0x14c0
-    movk x14, #0x570, lsl #16
-    .inst 0x0020110e //   315 extrh y[192] = z[23]                         scanning.py:32
-    movz x13, #0xb0aa
-    movk x13, #0x14, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   332 vecint z[1] += x[300] + y[170]               scanning.py:26
-    sub x12, x13, #3844
-    sub x12, x12, #48, lsl #12
-    .inst 0x0020124c //   336 vecint z[1] += x[104] + y[422]               scanning.py:26
-    movz x16, #0x1480
-    movk x16, #0x5e0, lsl #16
-    .inst 0x00201110 //   316 extrh y[128] = z[30]                         scanning.py:32
-    movz x15, #0x1100
-    movk x15, #0x5c0, lsl #16
-    .inst 0x0020110f //   317 extrh x[256] = z[28]                         scanning.py:32
-    movz x14, #0x1040
-    movk x14, #0x600, lsl #16
-    .inst 0x0020110e //   318 extrh x[64] = z[32]                          scanning.py:32
-    sub x13, x13, #72
-    sub x13, x13, #274, lsl #12
-    .inst 0x0020124d //   331 vecint z[0] += x[228] + y[98]                scanning.py:26
-    movz x12, #0x1440
-    movk x12, #0x620, lsl #16
-    .inst 0x0020110c //   319 extrh y[64] = z[34]                          scanning.py:32
-    movz x16, #0x801e
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   335 vecint z[0] += x[32] + y[30]                 scanning.py:26
-    add x15, x3, #1664
-    movk x15, #0x400, lsl #48
-    .inst 0x0020106f //   318 sty y4, [scratch+1664]                       scanning.py:32
-    add x14, x10, #1024
-    .inst 0x0020104e //   326 stx x5, [scratch+1024]                       scanning.py:32
-    movz x13, #0x1140
-    movk x13, #0x5d0, lsl #16
-    .inst 0x0020110d //   320 extrh x[320] = z[29]                         scanning.py:32
-    add x12, x3, #1152
-    movk x12, #0x300, lsl #48
-    .inst 0x0020106c //   329 sty y3, [scratch+1152]                       scanning.py:32
-    add x16, x3, #1280
-    movk x16, #0x700, lsl #48
-    .inst 0x00201070 //   327 sty y7, [scratch+1280]                       scanning.py:32
-    movz x15, #0x1580
-    movk x15, #0x660, lsl #16
-    .inst 0x0020110f //   321 extrh y[384] = z[38]                         scanning.py:32
-    add x14, x3, #1408
-    movk x14, #0x200, lsl #48
-    .inst 0x0020104e //   328 stx x2, [scratch+1408]                       scanning.py:32
-    movz x13, #0x1080
-    movk x13, #0x610, lsl #16
-    .inst 0x0020110d //   322 extrh x[128] = z[33]                         scanning.py:32
-    movz x12, #0x14c0
-    movk x12, #0x5f0, lsl #16
-    .inst 0x0020110c //   323 extrh y[192] = z[31]                         scanning.py:32
-    movz x16, #0x90a2
-    movk x16, #0x14, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   340 vecint z[1] += x[292] + y[162]               scanning.py:26
-    movz x15, #0x15c0
-    movk x15, #0x670, lsl #16
-    .inst 0x0020110f //   324 extrh y[448] = z[39]                         scanning.py:32
-    add x14, x3, #2048
-    movk x14, #0x700, lsl #48
-    .inst 0x0020106e //   339 sty y7, [scratch+2048]                       scanning.py:32
-    movz x13, #0x1100
-    movk x13, #0x640, lsl #16
-    .inst 0x0020110d //   325 extrh x[256] = z[36]                         scanning.py:32
-    movz x12, #0x1480
-    movk x12, #0x630, lsl #16
-    .inst 0x0020110c //   326 extrh y[128] = z[35]                         scanning.py:32
-    add x16, x3, #1792
-    movk x16, #0x200, lsl #48
-    .inst 0x00201050 //   336 stx x2, [scratch+1792]                       scanning.py:32
-    movz x15, #0x805e
-    movk x15, #0x11, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   344 vecint z[1] += x[96] + y[94]                 scanning.py:26
-    movz x14, #0x1040
-    movk x14, #0x680, lsl #16
-    .inst 0x0020110e //   327 extrh x[64] = z[40]                          scanning.py:32
-    add x13, x10, #1536
-    .inst 0x0020104d //   334 stx x5, [scratch+1536]                       scanning.py:32
-    movz x12, #0x1140
-    movk x12, #0x650, lsl #16
-    .inst 0x0020110c //   328 extrh x[320] = z[37]                         scanning.py:32
-    add x16, x16, #128
-    .inst 0x00201070 //   340 sty y2, [scratch+1920]                       scanning.py:32
-    add x15, x2, #64
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //   323 ldy y4, [s+64]                               scanning.py:58
-    movz x14, #0x1440
-    movk x14, #0x6a0, lsl #16
-    .inst 0x0020110e //   329 extrh y[64] = z[42]                          scanning.py:32
-    movz x13, #0x1480
-    movk x13, #0x6b0, lsl #16
-    .inst 0x0020110d //   330 extrh y[128] = z[43]                         scanning.py:32
-    movz x12, #0x1080
-    movk x12, #0x690, lsl #16
-    .inst 0x0020110c //   331 extrh x[128] = z[41]                         scanning.py:32
-    movz x16, #0x715a
-    movk x16, #0x3, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   339 vecint z[0] += x[220] + y[346]               scanning.py:26
-    movz x15, #0x6016
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   343 vecint z[0] += x[24] + y[22]                 scanning.py:26
-    add x14, x3, #2176
-    movk x14, #0x200, lsl #48
-    .inst 0x0020106e //   344 sty y2, [scratch+2176]                       scanning.py:32
-    sub x13, x14, #64
-    .inst 0x0020104d //   345 stx x2, [scratch+2112]                       scanning.py:32
-    add x12, x10, #1984
-    .inst 0x0020104c //   343 stx x5, [scratch+1984]                       scanning.py:32
-    add x16, x15, #388
-    add x16, x16, #321, lsl #12
-    .inst 0x00201250 //   348 vecint z[1] += x[284] + y[410]               scanning.py:26
-    movz x15, #0x1580
-    movk x15, #0x6e0, lsl #16
-    .inst 0x0020110f //   332 extrh y[384] = z[46]                         scanning.py:32
-    movz x14, #0x1100
-    movk x14, #0x6c0, lsl #16
-    .inst 0x0020110e //   333 extrh x[256] = z[44]                         scanning.py:32
-    sub x13, x16, #72
-    sub x13, x13, #274, lsl #12
-    .inst 0x0020124d //   347 vecint z[0] += x[212] + y[338]               scanning.py:26
-    movz x12, #0x15c0
-    movk x12, #0x6f0, lsl #16
-    .inst 0x0020110c //   334 extrh y[448] = z[47]                         scanning.py:32
-    add x16, x3, #2304
-    movk x16, #0x700, lsl #48
-    .inst 0x00201070 //   348 sty y7, [scratch+2304]                       scanning.py:32
-    movz x15, #0x1140
-    movk x15, #0x6d0, lsl #16
-    .inst 0x0020110f //   335 extrh x[320] = z[45]                         scanning.py:32
-    add x14, x13, #3844
-    add x14, x14, #224, lsl #12
-    .inst 0x0020124e //   352 vecint z[1] += x[88] + y[86]                 scanning.py:26
-    movz x13, #0x1040
-    movk x13, #0x700, lsl #16
-    .inst 0x0020110d //   336 extrh x[64] = z[48]                          scanning.py:32
-    movz x12, #0x1440
-    movk x12, #0x720, lsl #16
-    .inst 0x0020110c //   337 extrh y[64] = z[50]                          scanning.py:32
-    add x16, x14, #316
-    add x16, x16, #47, lsl #12
-    .inst 0x00201250 //   356 vecint z[1] += x[276] + y[402]               scanning.py:26
-    movz x15, #0x1580
-    movk x15, #0x760, lsl #16
-    .inst 0x0020110f //   338 extrh y[384] = z[54]                         scanning.py:32
-    add x14, x10, #2240
-    .inst 0x0020104e //   349 stx x5, [scratch+2240]                       scanning.py:32
-    movz x13, #0x1140
-    movk x13, #0x750, lsl #16
-    .inst 0x0020110d //   339 extrh x[320] = z[53]                         scanning.py:32
-    movz x12, #0x1100
-    movk x12, #0x740, lsl #16
-    .inst 0x0020110c //   340 extrh x[256] = z[52]                         scanning.py:32
-    movz x16, #0x1080
-    movk x16, #0x710, lsl #16
-    .inst 0x00201110 //   341 extrh x[128] = z[49]                         scanning.py:32
-    movz x15, #0x400e
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   351 vecint z[0] += x[16] + y[14]                 scanning.py:26
-    add x14, x15, #316
-    add x14, x14, #47, lsl #12
-    .inst 0x0020124e //   355 vecint z[0] += x[204] + y[330]               scanning.py:26
-    movz x13, #0x1480
-    movk x13, #0x730, lsl #16
-    .inst 0x0020110d //   342 extrh y[128] = z[51]                         scanning.py:32
-    add x12, x15, #64
-    add x12, x12, #272, lsl #12
-    .inst 0x0020124c //   360 vecint z[1] += x[80] + y[78]                 scanning.py:26
-    movz x16, #0x1440
-    movk x16, #0x7a0, lsl #16
-    .inst 0x00201110 //   343 extrh y[64] = z[58]                          scanning.py:32
-    sub x15, x8, #2399, lsl #12
-    .inst 0x0020110f //   344 extrh x[64] = z[56]                          scanning.py:32
-    movz x14, #0x2006
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   359 vecint z[0] += x[8] + y[6]                   scanning.py:26
-    add x13, x3, #2432
-    movk x13, #0x200, lsl #48
-    .inst 0x0020106d //   356 sty y2, [scratch+2432]                       scanning.py:32
-    .inst 0x00201022 //   337 ldy y0, [s]                                  scanning.py:56
-    movz x12, #0x15c0
-    movk x12, #0x770, lsl #16
-    .inst 0x0020110c //   345 extrh y[448] = z[55]                         scanning.py:32
-    add x16, x14, #388
-    add x16, x16, #321, lsl #12
-    .inst 0x00201250 //   364 vecint z[1] += x[268] + y[394]               scanning.py:26
-    sub x15, x13, #64
-    .inst 0x0020104f //   355 stx x2, [scratch+2368]                       scanning.py:32
-    movz x14, #0x1580
-    movk x14, #0x7e0, lsl #16
-    .inst 0x0020110e //   346 extrh y[384] = z[62]                         scanning.py:32
-    movz x13, #0x1100
-    movk x13, #0x7c0, lsl #16
-    .inst 0x0020110d //   347 extrh x[256] = z[60]                         scanning.py:32
-    sub x12, x16, #72
-    sub x12, x12, #274, lsl #12
-    .inst 0x0020124c //   363 vecint z[0] += x[196] + y[322]               scanning.py:26
-    .inst 0x002010a6 //   372 stz z0, [out+512*i0]                         scanning.py:33
-    movz x16, #0x1080
-    movk x16, #0x790, lsl #16
-    .inst 0x00201110 //   348 extrh x[128] = z[57]                         scanning.py:32
-    add x15, x5, #64
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //   341 ldx x0, [a+2048*i0+128]                      scanning.py:58
-    add x14, x5, #0
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   346 ldx x3, [a+2048*i0+64]                       scanning.py:58
-    add x13, x2, #128
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   350 ldy y5, [s+128]                              scanning.py:58
-    add x12, x10, #2496
-    .inst 0x0020104c //   354 stx x5, [scratch+2496]                       scanning.py:32
-    movz x16, #0x1480
-    movk x16, #0x7b0, lsl #16
-    .inst 0x00201110 //   349 extrh y[128] = z[59]                         scanning.py:32
-    movz x15, #0x2046
-    movk x15, #0x11, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   368 vecint z[1] += x[72] + y[70]                 scanning.py:26
-    sub x14, x5, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //   352 ldx x1, [a+2048*i0]                          scanning.py:56
-    movz x13, #0x1140
-    movk x13, #0x7d0, lsl #16
-    .inst 0x0020110d //   350 extrh x[320] = z[61]                         scanning.py:32
-    add x12, x3, #2560
-    movk x12, #0x700, lsl #48
-    .inst 0x0020106c //   359 sty y7, [scratch+2560]                       scanning.py:32
-    movz x16, #0x15c0
-    movk x16, #0x7f0, lsl #16
-    .inst 0x00201110 //   351 extrh y[448] = z[63]                         scanning.py:32
-    add x15, x15, #316
-    add x15, x15, #47, lsl #12
-    .inst 0x0020124f //   372 vecint z[1] += x[260] + y[386]               scanning.py:26
-    add x14, x2, #192
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   357 ldy y6, [s+192]                              scanning.py:58
-    movz x13, #0x800, lsl #16
-    .inst 0x002011cd //   373 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-    add x12, x6, #64
-    movk x12, #0x100, lsl #48
-    .inst 0x002010ac //   381 stz z1, [out+512*i0+64]                      scanning.py:33
-    movz x16, #0x816, lsl #16
-    .inst 0x002011d0 //   382 mac16 z[1::2] = x[384] (*) y[0]              scanning.py:56
-    movz x15, #0x100
-    movk x15, #0x10, lsl #16
-    .inst 0x002011cf //   386 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-    add x14, x5, #384
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //   360 ldx x4, [a+2048*i0+448]                      scanning.py:58
-    sub x13, x15, #208, lsl #12
-    .inst 0x002011cd //   377 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
-    add x12, x2, #256
-    .inst 0x0020102c //   362 ldy y0, [s+256]                              scanning.py:58
-    movz x16, #0x140
-    movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //   390 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    movz x15, #0x180
-    movk x15, #0x4, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   394 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-    add x14, x7, #320
-    .inst 0x0020102e //   364 ldy y1, [s+320]                              scanning.py:58
-    add x13, x5, #320
-    movk x13, #0x0, lsl #48
-    .inst 0x0020100d //   366 ldx x0, [a+2048*i0+384]                      scanning.py:58
-    movz x12, #0x8000, lsl #32
-    .inst 0x0020128c //   398 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-    add x16, x16, #288, lsl #12
-    .inst 0x002011d0 //   402 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-    add x15, x5, #256
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   368 ldx x3, [a+2048*i0+320]                      scanning.py:58
-    movz x14, #0x180
-    movk x14, #0x11, lsl #16
-    .inst 0x002011ce //   406 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    add x13, x5, #192
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   370 ldx x1, [a+2048*i0+256]                      scanning.py:58
-    add x12, x12, #320, lsl #12
-    .inst 0x0020128c //   410 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-    add x16, x5, #576
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   372 ldx x4, [a+2048*i0+640]                      scanning.py:58
-    sub x15, x12, #4032
-    sub x15, x15, #271, lsl #12
-    .inst 0x0020128f //   414 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-    add x14, x2, #384
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //   374 ldy y5, [s+384]                              scanning.py:58
-    sub x13, x12, #3776
-    sub x13, x13, #303, lsl #12
-    .inst 0x0020128d //   418 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-    add x12, x15, #208, lsl #12
-    .inst 0x0020128c //   422 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-    add x16, x2, #512
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   376 ldy y6, [s+512]                              scanning.py:56
-    add x15, x13, #288, lsl #12
-    .inst 0x0020128f //   426 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
-    add x14, x5, #640
-    movk x14, #0x0, lsl #48
-    .inst 0x0020100e //   378 ldx x0, [a+2048*i0+704]                      scanning.py:58
-    add x13, x2, #448
-    .inst 0x0020102d //   380 ldy y0, [s+448]                              scanning.py:58
-    movz x12, #0x6, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   430 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    add x16, x12, #176, lsl #12
-    .inst 0x00201290 //   434 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-    movz x15, #0x180
-    movk x15, #0x10, lsl #16
-    .inst 0x002011cf //   438 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-    add x14, x2, #576
-    .inst 0x0020102e //   382 ldy y0, [s+576]                              scanning.py:58
-    movz x13, #0x14, lsl #16
-    .inst 0x002011cd //   442 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    sub x12, x15, #192, lsl #12
-    .inst 0x002011cc //   446 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
-    add x15, x2, #896
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //   384 ldy y6, [s+896]                              scanning.py:58
-    add x14, x5, #512
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //   386 ldx x4, [a+2048*i0+576]                      scanning.py:58
-    add x13, x2, #640
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   388 ldy y5, [s+640]                              scanning.py:58
-    add x12, x7, #704
-    .inst 0x0020102c //   390 ldy y1, [s+704]                              scanning.py:58
-    add x15, x5, #896
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   392 ldx x1, [a+2048*i0+960]                      scanning.py:58
-    movz x14, #0x4, lsl #16
-    .inst 0x002011ce //   450 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    movz x13, #0x140
-    movk x13, #0x14, lsl #16
-    .inst 0x002011cd //   454 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+    .inst 0x00201005 //     0 ldx x0,x1, [a+2048*i0]                       scanning.py:56
     add x12, x5, #448
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   394 ldx x4, [a+2048*i0+512]                      scanning.py:56
-    sub x15, x13, #256
-    .inst 0x002011cf //   458 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-    add x14, x2, #768
-    .inst 0x0020102e //   396 ldy y0, [s+768]                              scanning.py:58
-    .inst 0x00201290 //   462 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-    add x13, x2, #960
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //   398 ldy y4, [s+960]                              scanning.py:58
-    add x12, x5, #1408
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   400 ldx x3, [a+2048*i0+1472]                     scanning.py:58
-    add x15, x5, #704
-    .inst 0x0020100f //   402 ldx x6, [a+2048*i0+768]                      scanning.py:58
-    movz x14, #0x140
-    movk x14, #0x4, lsl #16
-    .inst 0x002011ce //   466 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-    sub x16, x16, #4032
-    sub x16, x16, #255, lsl #12
-    .inst 0x00201290 //   470 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-    add x13, x5, #832
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   404 ldx x4, [a+2048*i0+896]                      scanning.py:58
-    add x12, x2, #832
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   406 ldy y5, [s+832]                              scanning.py:58
-    add x15, x7, #1216
-    .inst 0x0020102f //   408 ldy y1, [s+1216]                             scanning.py:58
-    movk x14, #0x14, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   474 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-    movz x16, #0x4, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   478 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-    add x13, x2, #1152
-    .inst 0x0020102d //   410 ldy y0, [s+1152]                             scanning.py:58
-    add x12, x5, #960
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   412 ldx x4, [a+2048*i0+1024]                     scanning.py:56
-    add x15, x5, #768
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   414 ldx x1, [a+2048*i0+832]                      scanning.py:58
-    add x14, x16, #384
-    add x14, x14, #208, lsl #12
-    .inst 0x0020128e //   482 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-    add x16, x16, #256
-    add x16, x16, #288, lsl #12
-    .inst 0x00201290 //   486 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
-    sub x13, x14, #64
-    sub x13, x13, #256, lsl #12
-    .inst 0x0020128d //   490 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-    sub x12, x14, #176, lsl #12
-    .inst 0x0020128c //   494 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-    add x15, x2, #1088
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //   416 ldy y6, [s+1088]                             scanning.py:58
-    sub x14, x16, #352, lsl #12
-    .inst 0x0020128e //   498 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
-    add x16, x5, #1152
-    .inst 0x00201010 //   418 ldx x6, [a+2048*i0+1216]                     scanning.py:58
-    add x13, x2, #1024
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   420 ldy y5, [s+1024]                             scanning.py:56
-    add x12, x5, #1024
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   422 ldx x1, [a+2048*i0+1088]                     scanning.py:58
-    movz x15, #0x140
-    movk x15, #0x7, lsl #16
-    .inst 0x002011cf //   502 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    movz x16, #0x180
-    movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //   506 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-    add x13, x2, #1280
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //   424 ldy y4, [s+1280]                             scanning.py:58
-    movz x12, #0x4, lsl #16
-    .inst 0x002011cc //   510 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    add x15, x5, #1344
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //   426 ldx x0, [a+2048*i0+1408]                     scanning.py:58
-    add x16, x14, #3904
-    add x16, x16, #47, lsl #12
-    .inst 0x00201290 //   514 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-    .inst 0x0020128e //   518 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
-    add x12, x13, #64
-    .inst 0x0020102c //   428 ldy y4, [s+1344]                             scanning.py:58
-    add x15, x5, #1216
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   430 ldx x7, [a+2048*i0+1280]                     scanning.py:58
-    movz x16, #0x140
-    movk x16, #0x16, lsl #16
-    .inst 0x002011d0 //   522 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-    add x12, x2, #1664
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   432 ldy y5, [s+1664]                             scanning.py:58
-    add x15, x5, #1280
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //   434 ldx x0, [a+2048*i0+1344]                     scanning.py:58
-    .inst 0x0020128e //   526 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
-    add x16, x13, #128
-    .inst 0x00201030 //   436 ldy y4, [s+1408]                             scanning.py:58
-    add x12, x14, #112, lsl #12
-    .inst 0x0020128c //   530 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-    add x15, x5, #1600
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   438 ldx x7, [a+2048*i0+1664]                     scanning.py:58
-    add x14, x5, #1472
-    movk x14, #0x0, lsl #48
-    .inst 0x0020100e //   440 ldx x0, [a+2048*i0+1536]                     scanning.py:56
-    add x16, x13, #192
-    .inst 0x00201030 //   442 ldy y4, [s+1472]                             scanning.py:58
-    sub x12, x12, #16, lsl #12
-    .inst 0x0020128c //   534 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-    add x15, x5, #1536
-    .inst 0x0020100f //   444 ldx x6, [a+2048*i0+1600]                     scanning.py:58
-    add x14, x13, #256
-    .inst 0x0020102e //   446 ldy y4, [s+1536]                             scanning.py:56
-    movz x16, #0x100
-    movk x16, #0x7, lsl #16
-    .inst 0x002011d0 //   538 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-    add x12, x5, #1920
     movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   448 ldx x7, [a+2048*i0+1984]                     scanning.py:58
-    add x15, x13, #320
-    .inst 0x0020102f //   450 ldy y4, [s+1600]                             scanning.py:58
-    sub x14, x16, #16, lsl #12
-    .inst 0x002011ce //   542 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-    movz x16, #0x140
-    .inst 0x002011d0 //   546 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-    add x12, x5, #1088
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //   452 ldx x0, [a+2048*i0+1152]                     scanning.py:58
-    movz x15, #0x180
-    movk x15, #0x10, lsl #16
-    .inst 0x002011cf //   550 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-    movz x14, #0x11, lsl #16
-    .inst 0x002011ce //   554 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    .inst 0x0020102d //   454 ldy y4, [s+1280]                             scanning.py:58
-    movz x16, #0x40
-    movk x16, #0x14, lsl #16
-    .inst 0x002011d0 //   558 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-    movz x12, #0x100
-    movk x12, #0x13, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   562 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
-    add x15, x5, #1600
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   456 ldx x1, [a+2048*i0+1664]                     scanning.py:58
-    add x14, x10, #2624
-    .inst 0x0020104e //   458 stx x5, [scratch+2624]                       scanning.py:32
-    add x13, x3, #1856
-    movk x13, #0x700, lsl #48
-    .inst 0x0020106d //   459 sty y7, [scratch+1856]                       scanning.py:32
-    add x16, x2, #1408
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //   460 ldy y7, [s+1408]                             scanning.py:58
-    add x12, x3, #1216
-    movk x12, #0x200, lsl #48
-    .inst 0x0020106c //   462 sty y2, [scratch+1216]                       scanning.py:32
-    add x15, x5, #1920
-    .inst 0x0020100f //   463 ldx x6, [a+2048*i0+1984]                     scanning.py:58
-    add x14, x2, #1984
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   465 ldy y2, [s+1984]                             scanning.py:58
-    add x13, x2, #1536
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   467 ldy y5, [s+1536]                             scanning.py:56
-    add x16, x5, #1856
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   469 ldx x3, [a+2048*i0+1920]                     scanning.py:58
-    add x12, x5, #1280
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //   471 ldx x0, [a+2048*i0+1344]                     scanning.py:58
-    add x15, x2, #1728
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //   473 ldy y4, [s+1728]                             scanning.py:58
-    movz x14, #0x100
-    movk x14, #0x7, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   566 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-    sub x13, x15, #384
-    .inst 0x0020102d //   475 ldy y4, [s+1344]                             scanning.py:58
-    add x16, x2, #1792
-    .inst 0x00201030 //   477 ldy y0, [s+1792]                             scanning.py:58
-    movz x12, #0x3, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   570 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    add x15, x3, #0
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   479 ldx x3, [scratch]                            scanning.py:32
-    add x14, x2, #1664
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   481 ldy y6, [s+1664]                             scanning.py:58
-    add x13, x5, #1216
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   483 ldx x7, [a+2048*i0+1280]                     scanning.py:58
-    add x16, x5, #1344
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   485 ldx x4, [a+2048*i0+1408]                     scanning.py:58
-    add x12, x12, #256
-    add x12, x12, #272, lsl #12
-    .inst 0x0020128c //   574 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-    sub x15, x12, #3904
-    sub x15, x15, #63, lsl #12
-    .inst 0x0020128f //   578 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
-    add x14, x2, #1600
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //   487 ldy y4, [s+1600]                             scanning.py:58
-    add x13, x5, #1472
-    movk x13, #0x0, lsl #48
-    .inst 0x0020100d //   489 ldx x0, [a+2048*i0+1536]                     scanning.py:56
-    add x16, x16, #320
-    .inst 0x00201010 //   491 ldx x4, [a+2048*i0+1728]                     scanning.py:58
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //   493 ldx x5, [a+2048*i0+1728]                     scanning.py:58
-    add x12, x7, #1472
-    .inst 0x0020102c //   495 ldy y1, [s+1472]                             scanning.py:58
-    add x15, x15, #3712
-    add x15, x15, #111, lsl #12
-    .inst 0x0020128f //   582 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
-    add x14, x5, #1536
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   497 ldx x7, [a+2048*i0+1600]                     scanning.py:58
-    movz x13, #0x140
-    movk x13, #0x15, lsl #16
-    .inst 0x002011cd //   586 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-    movz x16, #0x100
-    movk x16, #0x11, lsl #16
-    .inst 0x002011d0 //   590 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    add x12, x5, #1728
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   499 ldx x1, [a+2048*i0+1792]                     scanning.py:58
-    add x15, x2, #1920
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //   501 ldy y4, [s+1920]                             scanning.py:58
-    add x14, x2, #1728
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //   503 ldy y5, [s+1728]                             scanning.py:58
-    add x13, x3, #256
-    .inst 0x0020102d //   505 ldy y0, [scratch+256]                        scanning.py:32
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //   507 ldy y7, [s+1920]                             scanning.py:58
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   509 ldx x5, [a+2048*i0+1792]                     scanning.py:58
-    movz x16, #0x180
-    movk x16, #0x17, lsl #16
-    .inst 0x002011d0 //   594 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    add x14, x7, #1856
-    .inst 0x0020102e //   511 ldy y1, [s+1856]                             scanning.py:58
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   513 ldy y6, [s+1856]                             scanning.py:58
-    movz x13, #0x140
-    movk x13, #0x10, lsl #16
-    .inst 0x002011cd //   598 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-    add x15, x5, #1792
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //   515 ldx x0, [a+2048*i0+1856]                     scanning.py:58
-    movz x12, #0x180
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   602 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-    add x16, x12, #3968
-    add x16, x16, #15, lsl #12
-    .inst 0x00201290 //   606 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
-    add x14, x12, #3840
-    add x14, x14, #63, lsl #12
-    .inst 0x0020128e //   610 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-    movz x13, #0x1100
-    movk x13, #0x420, lsl #16
-    .inst 0x0020110d //   622 extrh x[256] = z[2]                          scanning.py:42
-    add x12, x3, #128
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   517 ldx x7, [scratch+128]                        scanning.py:32
-    add x16, x2, #1792
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   519 ldy y5, [s+1792]                             scanning.py:58
-    add x14, x14, #192
-    add x14, x14, #288, lsl #12
-    .inst 0x0020128e //   614 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-    .inst 0x0020100f //   521 ldx x0, [a+2048*i0+1856]                     scanning.py:58
-    add x13, x3, #384
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //   523 ldx x6, [scratch+384]                        scanning.py:32
-    add x12, x5, #1856
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   525 ldx x1, [a+2048*i0+1920]                     scanning.py:58
-    add x16, x3, #512
-    movk x16, #0x400, lsl #48
-    .inst 0x00201030 //   527 ldy y4, [scratch+512]                        scanning.py:32
-    movz x14, #0xf800
-    movk x14, #0x3, lsl #16
-    movk x14, #0x5, lsl #32
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   636 vecint z[0] += x[254] + 0                    scanning.py:23
-    movz x15, #0x40
-    movk x15, #0x11, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   618 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    sub x13, x15, #3712
-    sub x13, x13, #15, lsl #12
-    .inst 0x0020128d //   623 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
-    add x12, x15, #64
-    add x12, x12, #64, lsl #12
-    .inst 0x0020128c //   627 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
-    movz x16, #0x1140
-    movk x16, #0x430, lsl #16
-    .inst 0x00201110 //   636 extrh x[320] = z[3]                          scanning.py:42
-    movz x14, #0x1000
-    movk x14, #0x440, lsl #16
-    .inst 0x0020110e //   631 extrh x[0] = z[4]                            scanning.py:42
-    movz x15, #0x1040
-    movk x15, #0x450, lsl #16
-    .inst 0x0020110f //   637 extrh x[64] = z[5]                           scanning.py:42
-    sub x13, x12, #2176
-    movk x13, #0x5, lsl #32
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   650 vecint z[1] += x[318] + 0                    scanning.py:23
-    movz x12, #0x1480
-    movk x12, #0x470, lsl #16
-    .inst 0x0020110c //   638 extrh y[128] = z[7]                          scanning.py:42
-    add x16, x3, #1152
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //   529 ldy y7, [scratch+1152]                       scanning.py:32
-    add x14, x3, #640
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   531 ldx x3, [scratch+640]                        scanning.py:32
-    movz x15, #0x1440
-    movk x15, #0x460, lsl #16
-    .inst 0x0020110f //   632 extrh y[64] = z[6]                           scanning.py:42
-    movz x13, #0xf03a
-    movk x13, #0x7, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   646 vecint z[0] += x[508] + y[58]                scanning.py:26
-    movz x12, #0x1540
-    movk x12, #0x4a0, lsl #16
-    .inst 0x0020110c //   633 extrh y[320] = z[10]                         scanning.py:42
-    movz x16, #0x11c0
-    movk x16, #0x480, lsl #16
-    .inst 0x00201110 //   634 extrh x[448] = z[8]                          scanning.py:42
-    sub x14, x13, #3844
-    sub x14, x14, #16, lsl #12
-    .inst 0x0020124e //   651 vecint z[0] += x[440] + y[310]               scanning.py:26
-    movz x15, #0x1100
-    movk x15, #0x4c0, lsl #16
-    .inst 0x0020110f //   635 extrh x[256] = z[12]                         scanning.py:42
-    add x13, x3, #1664
-    .inst 0x0020102d //   543 ldy y0, [scratch+1664]                       scanning.py:32
-    movz x12, #0x1580
-    movk x12, #0x4b0, lsl #16
-    .inst 0x0020110c //   639 extrh y[384] = z[11]                         scanning.py:42
-    add x16, x10, #320
-    .inst 0x00201050 //   651 stx x5, [scratch+320]                        scanning.py:42
-    movz x14, #0x1140
-    movk x14, #0x500, lsl #16
-    .inst 0x0020110e //   640 extrh x[320] = z[16]                         scanning.py:42
-    movz x15, #0x1180
-    movk x15, #0x540, lsl #16
-    .inst 0x0020110f //   641 extrh x[384] = z[20]                         scanning.py:42
-    movz x13, #0xf07a
-    movk x13, #0x10, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   654 vecint z[1] += x[60] + y[122]                scanning.py:26
-    movz x12, #0x1440
-    movk x12, #0x4e0, lsl #16
-    .inst 0x0020110c //   642 extrh y[64] = z[14]                          scanning.py:42
-    sub x16, x13, #72
-    sub x16, x16, #210, lsl #12
-    .inst 0x00201250 //   656 vecint z[0] += x[244] + y[50]                scanning.py:26
-    add x14, x3, #768
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //   571 ldx x4, [scratch+768]                        scanning.py:32
-    movz x15, #0x1000
-    movk x15, #0x490, lsl #16
-    .inst 0x0020110f //   643 extrh x[0] = z[9]                            scanning.py:42
-    add x13, x12, #1024, lsl #12
-    .inst 0x0020110d //   644 extrh y[64] = z[18]                          scanning.py:42
-    add x12, x16, #324
-    add x12, x12, #321, lsl #12
-    .inst 0x0020124c //   658 vecint z[1] += x[504] + y[374]               scanning.py:26
-    add x16, x3, #896
-    .inst 0x00201030 //   583 ldy y0, [scratch+896]                        scanning.py:32
-    add x14, x3, #1536
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   585 ldx x7, [scratch+1536]                       scanning.py:32
-    movz x15, #0x1540
-    movk x15, #0x4f0, lsl #16
-    .inst 0x0020110f //   645 extrh y[320] = z[15]                         scanning.py:42
-    sub x13, x12, #328
-    sub x13, x13, #306, lsl #12
-    .inst 0x0020124d //   660 vecint z[0] += x[304] + y[46]                scanning.py:26
-    movz x12, #0x1400
-    movk x12, #0x560, lsl #16
-    .inst 0x0020110c //   646 extrh y[0] = z[22]                           scanning.py:42
-    add x16, x10, #1024
-    .inst 0x00201010 //   595 ldx x5, [scratch+1024]                       scanning.py:32
-    add x14, x13, #444
-    add x14, x14, #15, lsl #12
-    .inst 0x0020124e //   664 vecint z[0] += x[364] + y[490]               scanning.py:26
-    add x15, x10, #1984
-    .inst 0x0020100f //   599 ldx x5, [scratch+1984]                       scanning.py:32
-    movz x13, #0x1100
-    movk x13, #0x4d0, lsl #16
-    .inst 0x0020110d //   647 extrh x[256] = z[13]                         scanning.py:42
-    add x12, x10, #704
-    .inst 0x0020106c //   660 sty y5, [scratch+704]                        scanning.py:42
-    movz x16, #0x1500
-    movk x16, #0x4e0, lsl #16
-    .inst 0x00201110 //   648 extrh y[256] = z[14]                         scanning.py:42
-    movz x14, #0x10c0
-    movk x14, #0x4c0, lsl #16
-    .inst 0x0020110e //   649 extrh x[192] = z[12]                         scanning.py:42
-    movz x15, #0xd132
-    movk x15, #0x13, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   663 vecint z[1] += x[244] + y[306]               scanning.py:26
-    add x13, x3, #1280
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //   619 ldy y4, [scratch+1280]                       scanning.py:32
-    add x12, x3, #1408
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   621 ldx x3, [scratch+1408]                       scanning.py:32
-    add x16, x3, #1600
-    movk x16, #0x100, lsl #48
-    .inst 0x00201050 //   652 stx x1, [scratch+1600]                       scanning.py:42
-    add x14, x13, #64
-    .inst 0x0020104e //   661 stx x4, [scratch+1344]                       scanning.py:42
-    add x15, x3, #2048
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //   624 ldy y7, [scratch+2048]                       scanning.py:32
-    add x13, x3, #832
-    .inst 0x0020104d //   657 stx x0, [scratch+832]                        scanning.py:42
-    movz x12, #0x1000
-    movk x12, #0x5c0, lsl #16
-    .inst 0x0020110c //   650 extrh x[0] = z[28]                           scanning.py:42
-    movz x16, #0x1100
-    movk x16, #0x580, lsl #16
-    .inst 0x00201110 //   651 extrh x[256] = z[24]                         scanning.py:42
-    movz x14, #0x1540
-    movk x14, #0x5a0, lsl #16
-    .inst 0x0020110e //   652 extrh y[320] = z[26]                         scanning.py:42
-    movz x15, #0xa126
-    movk x15, #0x3, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   668 vecint z[0] += x[232] + y[294]               scanning.py:26
-    movz x13, #0x1500
-    movk x13, #0x5e0, lsl #16
-    .inst 0x0020110d //   653 extrh y[256] = z[30]                         scanning.py:42
-    add x12, x15, #4028
-    add x12, x12, #62, lsl #12
-    .inst 0x0020124c //   672 vecint z[0] += x[484] + y[226]               scanning.py:26
-    add x16, x3, #1728
-    movk x16, #0x200, lsl #48
-    .inst 0x00201070 //   653 sty y2, [scratch+1728]                       scanning.py:42
-    movz x14, #0x1480
-    movk x14, #0x530, lsl #16
-    .inst 0x0020110e //   654 extrh y[128] = z[19]                         scanning.py:42
-    movz x15, #0x1000
-    movk x15, #0x510, lsl #16
-    .inst 0x0020110f //   655 extrh x[0] = z[17]                           scanning.py:42
-    movz x13, #0x11c0
-    movk x13, #0x500, lsl #16
-    .inst 0x0020110d //   656 extrh x[448] = z[16]                         scanning.py:42
-    add x12, x12, #3980
-    add x12, x12, #258, lsl #12
-    .inst 0x0020124c //   670 vecint z[1] += x[496] + y[110]               scanning.py:26
-    add x16, x3, #1088
-    .inst 0x00201050 //   669 stx x0, [scratch+1088]                       scanning.py:42
-    add x14, x15, #3840, lsl #12
-    .inst 0x0020110e //   657 extrh x[0] = z[32]                           scanning.py:42
-    add x15, x3, #2304
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //   643 ldy y3, [scratch+2304]                       scanning.py:32
-    sub x13, x15, #192
-    .inst 0x0020100d //   645 ldx x3, [scratch+2112]                       scanning.py:32
-    movz x12, #0x1040
-    movk x12, #0x610, lsl #16
-    .inst 0x0020110c //   658 extrh x[64] = z[33]                          scanning.py:42
-    add x16, x3, #1920
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   647 ldy y1, [scratch+1920]                       scanning.py:32
-    add x14, x3, #960
-    movk x14, #0x200, lsl #48
-    .inst 0x0020106e //   668 sty y2, [scratch+960]                        scanning.py:42
-    add x15, x3, #1472
-    movk x15, #0x600, lsl #48
-    .inst 0x0020106f //   654 sty y6, [scratch+1472]                       scanning.py:42
-    movz x13, #0x1480
-    movk x13, #0x620, lsl #16
-    .inst 0x0020110d //   659 extrh y[128] = z[34]                         scanning.py:42
-    movz x12, #0x1580
-    movk x12, #0x5b0, lsl #16
-    .inst 0x0020110c //   660 extrh y[384] = z[27]                         scanning.py:42
-    sub x16, x15, #896
-    .inst 0x00201070 //   675 sty y6, [scratch+576]                        scanning.py:42
-    add x14, x3, #1792
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   649 ldx x7, [scratch+1792]                       scanning.py:32
-    movz x15, #0x805e
-    movk x15, #0x7, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   676 vecint z[0] += x[480] + y[94]                scanning.py:26
-    movz x13, #0x11c0
-    movk x13, #0x550, lsl #16
-    .inst 0x0020110d //   661 extrh x[448] = z[21]                         scanning.py:42
-    movz x12, #0x1440
-    movk x12, #0x570, lsl #16
-    .inst 0x0020110c //   662 extrh y[64] = z[23]                          scanning.py:42
-    add x16, x15, #4044
-    add x16, x16, #242, lsl #12
-    .inst 0x00201250 //   677 vecint z[1] += x[428] + y[42]                scanning.py:26
-    movz x14, #0x1400
-    movk x14, #0x660, lsl #16
-    .inst 0x0020110e //   663 extrh y[0] = z[38]                           scanning.py:42
-    movz x15, #0x1180
-    movk x15, #0x640, lsl #16
-    .inst 0x0020110f //   664 extrh x[384] = z[36]                         scanning.py:42
-    sub x13, x16, #3664
-    sub x13, x13, #275, lsl #12
-    .inst 0x0020124d //   680 vecint z[0] += x[348] + y[474]               scanning.py:26
-    movz x12, #0x1140
-    movk x12, #0x590, lsl #16
-    .inst 0x0020110c //   665 extrh x[320] = z[25]                         scanning.py:42
-    sub x16, x16, #3780
-    sub x16, x16, #32, lsl #12
-    .inst 0x00201250 //   681 vecint z[1] += x[296] + y[358]               scanning.py:26
-    movz x14, #0x1580
-    movk x14, #0x6a0, lsl #16
-    .inst 0x0020110e //   666 extrh y[384] = z[42]                         scanning.py:42
-    movz x15, #0x1100
-    movk x15, #0x680, lsl #16
-    .inst 0x0020110f //   667 extrh x[256] = z[40]                         scanning.py:42
-    add x13, x10, #2176
-    .inst 0x0020102d //   655 ldy y5, [scratch+2176]                       scanning.py:32
-    sub x12, x16, #16
-    sub x12, x12, #276, lsl #12
-    .inst 0x0020124c //   684 vecint z[0] += x[216] + y[342]               scanning.py:26
-    add x16, x3, #192
-    movk x16, #0x100, lsl #48
-    .inst 0x00201050 //   672 stx x1, [scratch+192]                        scanning.py:42
-    add x14, x3, #2240
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   658 ldx x3, [scratch+2240]                       scanning.py:32
-    movz x15, #0x1540
-    movk x15, #0x5f0, lsl #16
-    .inst 0x0020110f //   668 extrh y[320] = z[31]                         scanning.py:42
-    add x13, x10, #256
-    .inst 0x0020104d //   680 stx x5, [scratch+256]                        scanning.py:42
-    movz x12, #0x1140
-    movk x12, #0x5d0, lsl #16
-    .inst 0x0020110c //   669 extrh x[320] = z[29]                         scanning.py:42
-    movz x16, #0x1100
-    movk x16, #0x5c0, lsl #16
-    .inst 0x00201110 //   670 extrh x[256] = z[28]                         scanning.py:42
-    movz x14, #0x9122
-    movk x14, #0x14, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   685 vecint z[1] += x[292] + y[290]               scanning.py:26
-    movk x16, #0x6c0, lsl #16
-    .inst 0x00201110 //   671 extrh x[256] = z[44]                         scanning.py:42
-    movz x15, #0x1500
-    movk x15, #0x6e0, lsl #16
-    .inst 0x0020110f //   672 extrh y[256] = z[46]                         scanning.py:42
-    sub x13, x14, #80
-    sub x13, x13, #276, lsl #12
-    .inst 0x0020124d //   688 vecint z[0] += x[212] + y[210]               scanning.py:26
-    movz x12, #0x14c0
-    movk x12, #0x630, lsl #16
-    .inst 0x0020110c //   673 extrh y[192] = z[35]                         scanning.py:42
-    sub x14, x14, #132
-    sub x14, x14, #65, lsl #12
-    .inst 0x0020124e //   689 vecint z[1] += x[32] + y[158]                scanning.py:26
-    add x16, x3, #64
-    movk x16, #0x300, lsl #48
-    .inst 0x00201070 //   687 sty y3, [scratch+64]                         scanning.py:42
-    add x15, x3, #2432
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //   662 ldy y2, [scratch+2432]                       scanning.py:32
-    add x13, x12, #3840, lsl #12
-    .inst 0x0020110d //   674 extrh y[192] = z[50]                         scanning.py:42
-    movz x12, #0x1040
-    movk x12, #0x700, lsl #16
-    .inst 0x0020110c //   675 extrh x[64] = z[48]                          scanning.py:42
-    add x14, x3, #2368
-    .inst 0x0020100e //   664 ldx x0, [scratch+2368]                       scanning.py:32
-    movz x16, #0x408e
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   692 vecint z[0] += x[16] + y[142]                scanning.py:26
-    add x15, x3, #2560
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //   666 ldy y7, [scratch+2560]                       scanning.py:32
-    add x13, x3, #128
-    movk x13, #0x100, lsl #48
-    .inst 0x0020106d //   676 sty y1, [scratch+128]                        scanning.py:42
-    sub x12, x15, #2560
-    .inst 0x0020104c //   677 stx x7, [scratch]                            scanning.py:42
-    add x14, x10, #448
-    .inst 0x0020104e //   683 stx x5, [scratch+448]                        scanning.py:42
-    movz x16, #0x11c0
-    movk x16, #0x650, lsl #16
-    .inst 0x00201110 //   676 extrh x[448] = z[37]                         scanning.py:42
-    add x15, x10, #2496
-    .inst 0x0020100f //   670 ldx x5, [scratch+2496]                       scanning.py:32
-    movz x13, #0x1440
-    movk x13, #0x670, lsl #16
-    .inst 0x0020110d //   677 extrh y[64] = z[39]                          scanning.py:42
-    movz x12, #0x701a
-    movk x12, #0x16, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   693 vecint z[1] += x[412] + y[26]                scanning.py:26
-    movz x14, #0x1180
-    movk x14, #0x740, lsl #16
-    .inst 0x0020110e //   678 extrh x[384] = z[52]                         scanning.py:42
-    add x16, x3, #384
-    movk x16, #0x700, lsl #48
-    .inst 0x00201050 //   690 stx x7, [scratch+384]                        scanning.py:42
-    movz x15, #0x11c0
-    movk x15, #0x680, lsl #16
-    .inst 0x0020110f //   679 extrh x[448] = z[40]                         scanning.py:42
-    movz x13, #0x1400
-    movk x13, #0x760, lsl #16
-    .inst 0x0020110d //   680 extrh y[0] = z[54]                           scanning.py:42
-    sub x12, x12, #3664
-    sub x12, x12, #275, lsl #12
-    .inst 0x0020124c //   696 vecint z[0] += x[332] + y[458]               scanning.py:26
-    movz x14, #0x15c0
-    movk x14, #0x6b0, lsl #16
-    .inst 0x0020110e //   681 extrh y[448] = z[43]                         scanning.py:42
-    movz x16, #0x1000
-    movk x16, #0x690, lsl #16
-    .inst 0x00201110 //   682 extrh x[0] = z[41]                           scanning.py:42
-    add x15, x12, #4044
-    add x15, x15, #290, lsl #12
-    .inst 0x0020124f //   697 vecint z[1] += x[472] + y[406]               scanning.py:26
-    add x13, x3, #1216
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   673 ldy y6, [scratch+1216]                       scanning.py:32
-    movz x12, #0x10c0
-    movk x12, #0x780, lsl #16
-    .inst 0x0020110c //   683 extrh x[192] = z[56]                         scanning.py:42
-    add x14, x3, #512
-    movk x14, #0x700, lsl #48
-    .inst 0x0020106e //   695 sty y7, [scratch+512]                        scanning.py:42
-    movz x16, #0x15c0
-    movk x16, #0x7a0, lsl #16
-    .inst 0x00201110 //   684 extrh y[448] = z[58]                         scanning.py:42
-    sub x15, x15, #16
-    sub x15, x15, #340, lsl #12
-    .inst 0x0020124f //   700 vecint z[0] += x[136] + y[390]               scanning.py:26
-    add x13, x10, #640
-    .inst 0x0020106d //   684 sty y5, [scratch+640]                        scanning.py:42
-    movz x12, #0x1140
-    movk x12, #0x6d0, lsl #16
-    .inst 0x0020110c //   685 extrh x[320] = z[45]                         scanning.py:42
-    movz x14, #0x1080
-    movk x14, #0x710, lsl #16
-    .inst 0x0020110e //   686 extrh x[128] = z[49]                         scanning.py:42
-    movz x16, #0x1540
-    movk x16, #0x6f0, lsl #16
-    .inst 0x00201110 //   687 extrh y[320] = z[47]                         scanning.py:42
-    add x15, x15, #3980
-    add x15, x15, #290, lsl #12
-    .inst 0x0020124f //   701 vecint z[1] += x[276] + y[274]               scanning.py:26
-    add x13, x3, #2624
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   678 ldx x4, [scratch+2624]                       scanning.py:32
-    sub x12, x13, #768
-    .inst 0x0020102c //   681 ldy y4, [scratch+1856]                       scanning.py:32
-    add x14, x10, #1664
-    .inst 0x0020104e //   699 stx x5, [scratch+1664]                       scanning.py:42
-    movz x16, #0x1140
-    movk x16, #0x7c0, lsl #16
-    .inst 0x00201110 //   688 extrh x[320] = z[60]                         scanning.py:42
-    movz x15, #0x11c0
-    movk x15, #0x750, lsl #16
-    .inst 0x0020110f //   689 extrh x[448] = z[53]                         scanning.py:42
-    add x13, x10, #768
-    .inst 0x0020106d //   702 sty y5, [scratch+768]                        scanning.py:42
-    movz x12, #0x1540
-    movk x12, #0x7e0, lsl #16
-    .inst 0x0020110c //   690 extrh y[320] = z[62]                         scanning.py:42
-    movz x14, #0x1102
-    movk x14, #0x4, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   704 vecint z[0] += x[260] + y[258]               scanning.py:26
-    movz x16, #0x1500
-    movk x16, #0x730, lsl #16
-    .inst 0x00201110 //   691 extrh y[256] = z[51]                         scanning.py:42
-    add x15, x14, #4044
-    add x15, x15, #210, lsl #12
-    .inst 0x0020124f //   705 vecint z[1] += x[80] + y[206]                scanning.py:26
-    add x13, x2, #64
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //   685 ldy y3, [s+64]                               scanning.py:58
-    add x12, x5, #192
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   688 ldx x1, [a+2048*i0+256]                      scanning.py:58
-    add x14, x2, #0
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   691 ldy y2, [s]                                  scanning.py:56
-    add x16, x2, #128
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   693 ldy y6, [s+128]                              scanning.py:58
-    add x15, x5, #128
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //   696 ldx x4, [a+2048*i0+192]                      scanning.py:58
-    add x13, x3, #896
-    movk x13, #0x100, lsl #48
-    .inst 0x0020106d //   698 sty y1, [scratch+896]                        scanning.py:42
-    add x12, x6, #128
-    .inst 0x002010ac //   713 stz z0, [out+512*i0+128]                     scanning.py:37
-    movz x14, #0x1440
-    movk x14, #0x770, lsl #16
-    .inst 0x0020110e //   692 extrh y[64] = z[55]                          scanning.py:42
-    movz x16, #0x300a
-    movk x16, #0x16, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   709 vecint z[1] += x[396] + y[10]                scanning.py:26
-    movz x15, #0x1400
-    movk x15, #0x7b0, lsl #16
-    .inst 0x0020110f //   693 extrh y[0] = z[59]                           scanning.py:42
-    movz x13, #0x80
-    movk x13, #0x801, lsl #16
-    .inst 0x002011cd //   714 mac16 z[0::2] = x[64] (*) y[128]             scanning.py:56
-    movz x12, #0xc0
-    movk x12, #0x4, lsl #16
-    .inst 0x002011cc //   719 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-    movz x14, #0x1100
-    movk x14, #0x790, lsl #16
-    .inst 0x0020110e //   694 extrh x[256] = z[57]                         scanning.py:42
-    add x16, x5, #64
-    .inst 0x00201010 //   700 ldx x6, [a+2048*i0+128]                      scanning.py:58
-    movz x15, #0x180
-    movk x15, #0x6, lsl #16
-    .inst 0x002011cf //   723 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-    movz x13, #0x1180
-    movk x13, #0x7d0, lsl #16
-    .inst 0x0020110d //   695 extrh x[384] = z[61]                         scanning.py:42
-    movz x12, #0x1580
-    movk x12, #0x7f0, lsl #16
-    .inst 0x0020110c //   696 extrh y[384] = z[63]                         scanning.py:42
-    movz x14, #0x21c6
-    movk x14, #0x13, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   713 vecint z[1] += x[200] + y[454]               scanning.py:26
-    add x16, x14, #3964
-    add x16, x16, #30, lsl #12
-    .inst 0x00201250 //   718 vecint z[1] += x[324] + y[322]               scanning.py:26
-    add x15, x6, #192
-    movk x15, #0x100, lsl #48
-    .inst 0x002010af //   727 stz z1, [out+512*i0+192]                     scanning.py:37
-    add x13, x5, #256
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //   703 ldx x5, [a+2048*i0+320]                      scanning.py:58
-    movz x12, #0x80
-    movk x12, #0x815, lsl #16
-    .inst 0x002011cc //   728 mac16 z[1::2] = x[320] (*) y[128]            scanning.py:56
-    add x14, x5, #128
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   705 ldx x3, [a+2048*i0+192]                      scanning.py:58
-    add x16, x2, #128
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   707 ldy y5, [s+128]                              scanning.py:58
-    add x15, x2, #192
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //   709 ldy y7, [s+192]                              scanning.py:58
-    add x13, x2, #320
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //   711 ldy y2, [s+320]                              scanning.py:58
-    movz x12, #0xc0
-    movk x12, #0x11, lsl #16
-    .inst 0x002011cc //   732 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-    add x14, x2, #256
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //   713 ldy y3, [s+256]                              scanning.py:58
-    movz x16, #0x140
-    movk x16, #0x13, lsl #16
-    .inst 0x002011d0 //   736 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-    add x15, x5, #0
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   715 ldx x3, [a+2048*i0+64]                       scanning.py:58
-    add x13, x5, #64
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   717 ldx x1, [a+2048*i0+128]                      scanning.py:58
-    add x12, x12, #256
-    .inst 0x002011cc //   740 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-    sub x14, x16, #128
-    .inst 0x002011ce //   744 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-    sub x16, x13, #128
-    .inst 0x00201010 //   719 ldx x1, [a+2048*i0]                          scanning.py:56
-    sub x13, x12, #320
-    .inst 0x002011cd //   748 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    add x12, x16, #448
-    .inst 0x0020100c //   721 ldx x1, [a+2048*i0+448]                      scanning.py:58
-    .inst 0x0020100f //   723 ldx x3, [a+2048*i0+64]                       scanning.py:58
-    movz x14, #0x1c0
-    movk x14, #0x3, lsl #16
-    .inst 0x002011ce //   752 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    add x13, x15, #384
-    .inst 0x0020100d //   725 ldx x3, [a+2048*i0+448]                      scanning.py:58
-    add x12, x2, #256
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   727 ldy y5, [s+256]                              scanning.py:58
-    add x15, x2, #384
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //   729 ldy y3, [s+384]                              scanning.py:58
-    movz x14, #0xc0
-    movk x14, #0x11, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   756 matint z[1::2] -= x[64] (*) y[192]           scanning.py:60
-    .inst 0x00201010 //   731 ldx x1, [a+2048*i0]                          scanning.py:56
-    movz x13, #0x140
-    movk x13, #0x1, lsl #16
-    .inst 0x002011cd //   760 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    sub x12, x14, #64
-    sub x12, x12, #224, lsl #12
-    .inst 0x0020128c //   764 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-    add x15, x5, #320
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   733 ldx x3, [a+2048*i0+384]                      scanning.py:58
-    sub x14, x14, #224, lsl #12
-    .inst 0x0020128e //   768 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-    add x16, x2, #512
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //   735 ldy y3, [s+512]                              scanning.py:56
-    add x13, x2, #576
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //   737 ldy y7, [s+576]                              scanning.py:58
-    add x12, x2, #768
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   739 ldy y2, [s+768]                              scanning.py:58
-    add x15, x2, #448
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //   741 ldy y5, [s+448]                              scanning.py:58
-    add x14, x14, #128
-    add x14, x14, #32, lsl #12
-    .inst 0x0020128e //   772 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
-    add x16, x5, #640
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //   743 ldx x5, [a+2048*i0+704]                      scanning.py:58
-    add x13, x15, #256
-    .inst 0x0020102d //   745 ldy y5, [s+704]                              scanning.py:58
-    add x12, x5, #704
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   747 ldx x1, [a+2048*i0+768]                      scanning.py:58
-    movz x15, #0xc0
-    movk x15, #0x1, lsl #16
-    .inst 0x002011cf //   776 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-    movz x14, #0x1c0
-    movk x14, #0x5, lsl #16
-    .inst 0x002011ce //   780 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-    sub x16, x16, #64
-    .inst 0x00201010 //   749 ldx x5, [a+2048*i0+640]                      scanning.py:58
-    add x13, x2, #640
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //   751 ldy y7, [s+640]                              scanning.py:58
-    .inst 0x002011ce //   784 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-    sub x12, x16, #64
-    .inst 0x0020100c //   753 ldx x5, [a+2048*i0+576]                      scanning.py:58
-    sub x15, x14, #128
-    .inst 0x002011cf //   788 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-    sub x16, x16, #128
-    .inst 0x00201010 //   755 ldx x5, [a+2048*i0+512]                      scanning.py:56
-    sub x13, x14, #320
-    .inst 0x002011cd //   792 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-    add x14, x2, #448
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   757 ldy y2, [s+448]                              scanning.py:58
-    movk x13, #0x13, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   796 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-    add x12, x5, #640
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   759 ldx x3, [a+2048*i0+704]                      scanning.py:58
-    add x15, x16, #320
-    .inst 0x0020100f //   761 ldx x5, [a+2048*i0+832]                      scanning.py:58
-    add x16, x14, #128
-    .inst 0x00201030 //   763 ldy y2, [s+576]                              scanning.py:58
-    movz x14, #0xc0
-    movk x14, #0x15, lsl #16
-    .inst 0x002011ce //   800 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    add x13, x2, #960
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //   765 ldy y3, [s+960]                              scanning.py:58
-    movz x12, #0x80
-    movk x12, #0x11, lsl #16
-    .inst 0x002011cc //   804 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    add x15, x16, #256
-    .inst 0x0020102f //   767 ldy y2, [s+832]                              scanning.py:58
-    movz x16, #0x1c0
-    movk x16, #0x13, lsl #16
-    .inst 0x002011d0 //   808 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-    add x14, x5, #832
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   769 ldx x3, [a+2048*i0+896]                      scanning.py:58
-    add x13, x5, #896
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   771 ldx x1, [a+2048*i0+960]                      scanning.py:58
-    movk x12, #0x1, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   812 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-    add x15, x2, #896
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //   773 ldy y7, [s+896]                              scanning.py:58
-    movk x16, #0x3, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   816 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    add x14, x14, #384
-    .inst 0x0020100e //   775 ldx x3, [a+2048*i0+1280]                     scanning.py:58
-    sub x13, x13, #320
-    .inst 0x0020100d //   777 ldx x1, [a+2048*i0+640]                      scanning.py:58
-    add x12, x12, #64
-    add x12, x12, #64, lsl #12
-    .inst 0x0020128c //   820 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
-    movz x15, #0x140
-    movk x15, #0x11, lsl #16
-    .inst 0x002011cf //   824 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    add x16, x2, #768
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   779 ldy y5, [s+768]                              scanning.py:58
-    add x14, x13, #512
-    .inst 0x0020100e //   781 ldx x1, [a+2048*i0+1152]                     scanning.py:58
-    add x13, x2, #1024
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //   783 ldy y7, [s+1024]                             scanning.py:56
-    movz x12, #0x1c0
-    movk x12, #0x3, lsl #16
-    .inst 0x002011cc //   828 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    add x15, x13, #64
-    .inst 0x0020102f //   785 ldy y7, [s+1088]                             scanning.py:58
-    add x16, x5, #1152
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   787 ldx x3, [a+2048*i0+1216]                     scanning.py:58
-    .inst 0x002011cc //   832 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    add x14, x13, #128
-    .inst 0x0020102e //   789 ldy y7, [s+1152]                             scanning.py:58
-    add x13, x5, #512
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //   791 ldx x5, [a+2048*i0+576]                      scanning.py:58
-    movz x15, #0x140
-    movk x15, #0x15, lsl #16
-    .inst 0x002011cf //   836 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-    sub x16, x12, #32, lsl #12
-    .inst 0x002011d0 //   840 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-    add x12, x13, #448
-    .inst 0x0020100c //   793 ldx x5, [a+2048*i0+1024]                     scanning.py:56
-    add x14, x2, #1216
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //   795 ldy y5, [s+1216]                             scanning.py:58
-    add x13, x5, #1408
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   797 ldx x3, [a+2048*i0+1472]                     scanning.py:58
-    add x15, x2, #1280
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //   799 ldy y7, [s+1280]                             scanning.py:58
-    add x12, x5, #1024
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   801 ldx x1, [a+2048*i0+1088]                     scanning.py:58
-    sub x14, x16, #128
-    .inst 0x002011ce //   844 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    add x13, x2, #1344
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   803 ldy y5, [s+1344]                             scanning.py:58
-    add x15, x16, #64, lsl #12
-    .inst 0x002011cf //   848 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-    add x12, x14, #32, lsl #12
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   852 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-    add x13, x5, #1344
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   805 ldx x3, [a+2048*i0+1408]                     scanning.py:58
-    add x15, x2, #1408
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //   807 ldy y5, [s+1408]                             scanning.py:58
-    .inst 0x0020128c //   856 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-    sub x13, x13, #64
-    .inst 0x0020100d //   809 ldx x3, [a+2048*i0+1344]                     scanning.py:58
-    add x15, x2, #1472
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //   811 ldy y7, [s+1472]                             scanning.py:58
-    add x12, x12, #128
-    .inst 0x0020128c //   860 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    add x13, x5, #1728
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   813 ldx x1, [a+2048*i0+1792]                     scanning.py:58
-    add x15, x2, #1536
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //   815 ldy y5, [s+1536]                             scanning.py:56
-    .inst 0x002011ce //   864 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    sub x12, x13, #64
-    .inst 0x0020100c //   817 ldx x1, [a+2048*i0+1728]                     scanning.py:58
-    add x13, x2, #1600
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //   819 ldy y7, [s+1600]                             scanning.py:58
-    .inst 0x002011d0 //   868 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-    sub x15, x12, #64
-    .inst 0x0020100f //   821 ldx x1, [a+2048*i0+1664]                     scanning.py:58
-    add x12, x2, #1664
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   823 ldy y5, [s+1664]                             scanning.py:58
-    .inst 0x002011ce //   872 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    sub x13, x15, #64
-    .inst 0x0020100d //   825 ldx x1, [a+2048*i0+1600]                     scanning.py:58
-    add x15, x2, #1728
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //   827 ldy y7, [s+1728]                             scanning.py:58
-    .inst 0x002011d0 //   876 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-    sub x12, x13, #64
-    .inst 0x0020100c //   829 ldx x1, [a+2048*i0+1536]                     scanning.py:56
-    add x13, x2, #1792
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   831 ldy y5, [s+1792]                             scanning.py:58
-    .inst 0x002011ce //   880 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    add x15, x12, #448
-    .inst 0x0020100f //   833 ldx x1, [a+2048*i0+1984]                     scanning.py:58
-    add x16, x2, #1856
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //   835 ldy y7, [s+1856]                             scanning.py:58
-    movk x14, #0x1c0
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   884 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-    add x12, x12, #384
-    .inst 0x0020100c //   837 ldx x1, [a+2048*i0+1920]                     scanning.py:58
-    add x13, x13, #128
-    .inst 0x0020102d //   839 ldy y5, [s+1920]                             scanning.py:58
-    sub x15, x14, #128
-    .inst 0x0020128f //   888 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-    sub x16, x12, #64
-    .inst 0x00201010 //   841 ldx x1, [a+2048*i0+1856]                     scanning.py:58
-    add x12, x2, #1984
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   843 ldy y7, [s+1984]                             scanning.py:58
-    .inst 0x0020128e //   892 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-    add x13, x10, #320
-    .inst 0x0020100d //   845 ldx x5, [scratch+320]                        scanning.py:42
-    add x15, x3, #1024
-    movk x15, #0x600, lsl #48
-    .inst 0x0020104f //   847 stx x6, [scratch+1024]                       scanning.py:42
-    movz x16, #0x1180
-    movk x16, #0x420, lsl #16
-    .inst 0x00201110 //   904 extrh x[384] = z[2]                          scanning.py:42
-    movz x12, #0xf800
-    movk x12, #0x5, lsl #16
-    movk x12, #0x5, lsl #32
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   921 vecint z[0] += x[382] + 0                    scanning.py:23
-    add x14, x5, #448
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   848 ldx x5, [a+2048*i0+512]                      scanning.py:56
-    movz x13, #0x80
-    movk x13, #0x15, lsl #16
-    .inst 0x002011cd //   896 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-    add x15, x14, #448
-    .inst 0x0020100f //   850 ldx x5, [a+2048*i0+960]                      scanning.py:58
-    add x16, x2, #896
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   852 ldy y2, [s+896]                              scanning.py:58
-    add x12, x13, #0
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   900 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
-    add x14, x5, #832
-    .inst 0x0020100e //   854 ldx x6, [a+2048*i0+896]                      scanning.py:58
-    add x15, x12, #64
-    add x15, x15, #16, lsl #12
-    .inst 0x0020128f //   905 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
-    add x16, x16, #128
-    .inst 0x00201030 //   856 ldy y2, [s+1024]                             scanning.py:56
-    add x12, x5, #1152
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   858 ldx x5, [a+2048*i0+1216]                     scanning.py:58
-    sub x14, x13, #32, lsl #12
-    .inst 0x002011ce //   909 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-    add x15, x3, #1280
-    movk x15, #0x400, lsl #48
-    .inst 0x0020106f //   860 sty y4, [scratch+1280]                       scanning.py:42
-    add x16, x2, #1664
-    movk x16, #0x400, lsl #48
-    .inst 0x00201030 //   861 ldy y4, [s+1664]                             scanning.py:58
-    add x12, x5, #1216
-    .inst 0x0020100c //   863 ldx x6, [a+2048*i0+1280]                     scanning.py:58
-    add x15, x2, #1152
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //   865 ldy y2, [s+1152]                             scanning.py:58
-    add x16, x5, #1088
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   867 ldx x3, [a+2048*i0+1152]                     scanning.py:58
-    add x12, x3, #1152
-    movk x12, #0x100, lsl #48
-    .inst 0x0020106c //   869 sty y1, [scratch+1152]                       scanning.py:42
-    add x15, x7, #1408
-    .inst 0x0020102f //   870 ldy y1, [s+1408]                             scanning.py:58
-    add x16, x2, #1088
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //   872 ldy y3, [s+1088]                             scanning.py:58
-    movz x12, #0xc0
-    movk x12, #0x16, lsl #16
-    .inst 0x002011cc //   913 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    .inst 0x002011cd //   917 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-    add x15, x16, #256
-    .inst 0x0020102f //   874 ldy y3, [s+1344]                             scanning.py:58
-    add x16, x2, #1216
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   876 ldy y2, [s+1216]                             scanning.py:58
-    .inst 0x002011ce //   922 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-    add x12, x5, #960
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   878 ldx x5, [a+2048*i0+1024]                     scanning.py:56
-    add x13, x5, #1408
-    .inst 0x0020100d //   880 ldx x6, [a+2048*i0+1472]                     scanning.py:58
-    add x15, x16, #64
-    .inst 0x0020102f //   882 ldy y2, [s+1280]                             scanning.py:58
-    add x16, x5, #1024
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   884 ldx x3, [a+2048*i0+1088]                     scanning.py:58
-    .inst 0x002011ce //   926 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-    movz x12, #0xc0
-    movk x12, #0x15, lsl #16
-    .inst 0x002011cc //   930 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    add x13, x2, #1472
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //   886 ldy y3, [s+1472]                             scanning.py:58
-    add x15, x5, #1344
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //   888 ldx x5, [a+2048*i0+1408]                     scanning.py:58
-    add x16, x2, #1536
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   890 ldy y2, [s+1536]                             scanning.py:56
-    add x14, x5, #1728
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   892 ldx x3, [a+2048*i0+1792]                     scanning.py:58
-    movz x12, #0x40
-    movk x12, #0x16, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   934 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-    sub x13, x12, #3968
-    sub x13, x13, #15, lsl #12
-    .inst 0x0020128d //   938 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
-    movz x15, #0x80
-    movk x15, #0x11, lsl #16
-    .inst 0x002011cf //   942 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    add x16, x5, #1664
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //   894 ldx x1, [a+2048*i0+1728]                     scanning.py:58
-    add x14, x5, #1600
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   896 ldx x5, [a+2048*i0+1664]                     scanning.py:58
-    movz x12, #0x14c0
-    movk x12, #0x460, lsl #16
-    .inst 0x0020110c //   921 extrh y[192] = z[6]                          scanning.py:42
-    movz x13, #0x1180
-    movk x13, #0x440, lsl #16
-    .inst 0x0020110d //   946 extrh x[384] = z[4]                          scanning.py:42
-    add x15, x2, #1792
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //   898 ldy y2, [s+1792]                             scanning.py:58
-    add x16, x7, #1600
-    .inst 0x00201030 //   900 ldy y1, [s+1600]                             scanning.py:58
-    movz x14, #0x40
-    movk x14, #0x13, lsl #16
-    .inst 0x002011ce //   947 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-    movz x12, #0x100
-    movk x12, #0x11, lsl #16
-    .inst 0x002011cc //   951 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    add x13, x5, #1920
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   902 ldx x3, [a+2048*i0+1984]                     scanning.py:58
-    add x15, x7, #1728
-    .inst 0x0020102f //   904 ldy y1, [s+1728]                             scanning.py:58
-    add x16, x5, #1472
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //   906 ldx x1, [a+2048*i0+1536]                     scanning.py:56
-    add x14, x14, #32, lsl #12
-    .inst 0x002011ce //   955 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    add x12, x5, #1536
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   908 ldx x5, [a+2048*i0+1600]                     scanning.py:58
-    add x13, x3, #1472
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   910 ldy y1, [scratch+1472]                       scanning.py:42
-    add x15, x14, #64
-    .inst 0x002011cf //   959 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-    add x16, x10, #1600
-    .inst 0x00201010 //   912 ldx x5, [scratch+1600]                       scanning.py:42
-    add x14, x3, #1728
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   914 ldy y2, [scratch+1728]                       scanning.py:42
-    movz x12, #0xf0ba
-    movk x12, #0x5, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   963 vecint z[0] += x[380] + y[186]               scanning.py:26
-    movz x13, #0x1180
-    movk x13, #0x480, lsl #16
-    .inst 0x0020110d //   963 extrh x[384] = z[8]                          scanning.py:42
-    movz x15, #0x1480
-    movk x15, #0x4a0, lsl #16
-    .inst 0x0020110f //   964 extrh y[128] = z[10]                         scanning.py:42
-    add x16, x10, #832
-    .inst 0x00201010 //   916 ldx x5, [scratch+832]                        scanning.py:42
-    movk x12, #0xe076
-    .inst 0x0020124c //   978 vecint z[0] += x[376] + y[118]               scanning.py:26
-    add x14, x7, #1856
-    .inst 0x0020102e //   918 ldy y1, [s+1856]                             scanning.py:58
+    .inst 0x0020100c //     2 ldx x7, [a+2048*i0+448]                      scanning.py:58
+    .inst 0x00201027 //     3 ldy y0,y1,y2,y3, [s]                         scanning.py:56
+    .inst 0x002011c8 //   150 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
     movz x13, #0x40
-    movk x13, #0x11, lsl #16
-    .inst 0x002011cd //   965 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    movz x15, #0x140
-    movk x15, #0x13, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   969 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
-    movz x16, #0x1540
-    movk x16, #0x560, lsl #16
-    .inst 0x00201110 //   973 extrh y[320] = z[22]                         scanning.py:42
-    add x12, x3, #128
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //   920 ldy y4, [scratch+128]                        scanning.py:42
-    movz x14, #0x1180
-    movk x14, #0x4c0, lsl #16
-    .inst 0x0020110e //   974 extrh x[384] = z[12]                         scanning.py:42
-    add x13, x3, #704
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   922 ldy y1, [scratch+704]                        scanning.py:42
-    movz x15, #0x1480
-    movk x15, #0x4e0, lsl #16
-    .inst 0x0020110f //   975 extrh y[128] = z[14]                         scanning.py:42
-    add x16, x5, #1856
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //   924 ldx x1, [a+2048*i0+1920]                     scanning.py:58
-    add x12, x10, #1344
-    .inst 0x0020100c //   926 ldx x5, [scratch+1344]                       scanning.py:42
-    movz x14, #0xd072
-    movk x14, #0x5, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   989 vecint z[0] += x[372] + y[114]               scanning.py:26
-    add x13, x10, #1088
-    .inst 0x0020100d //   928 ldx x5, [scratch+1088]                       scanning.py:42
-    add x15, x3, #960
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //   930 ldy y1, [scratch+960]                        scanning.py:42
-    movz x16, #0x1480
-    movk x16, #0x520, lsl #16
-    .inst 0x00201110 //   976 extrh y[128] = z[18]                         scanning.py:42
-    movz x12, #0x1180
-    movk x12, #0x500, lsl #16
-    .inst 0x0020110c //   977 extrh x[384] = z[16]                         scanning.py:42
-    movk x14, #0xc06e
-    .inst 0x0020124e //   993 vecint z[0] += x[368] + y[110]               scanning.py:26
-    sub x13, x15, #384
-    .inst 0x0020102d //   932 ldy y1, [scratch+576]                        scanning.py:42
-    .inst 0x0020100a //   934 ldx x5, [scratch]                            scanning.py:42
-    add x15, x12, #1024, lsl #12
-    .inst 0x0020110f //   978 extrh x[384] = z[20]                         scanning.py:42
-    sub x16, x14, #3908
-    .inst 0x00201250 //   997 vecint z[0] += x[364] + y[298]               scanning.py:26
-    add x12, x12, #2048, lsl #12
-    .inst 0x0020110c //   979 extrh x[384] = z[24]                         scanning.py:42
-    add x14, x3, #640
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //   936 ldy y4, [scratch+640]                        scanning.py:42
-    movz x13, #0x1480
-    movk x13, #0x5a0, lsl #16
-    .inst 0x0020110d //   980 extrh y[128] = z[26]                         scanning.py:42
-    movz x15, #0x1540
-    movk x15, #0x5e0, lsl #16
-    .inst 0x0020110f //   981 extrh y[320] = z[30]                         scanning.py:42
-    add x16, x10, #256
-    .inst 0x00201010 //   938 ldx x5, [scratch+256]                        scanning.py:42
-    movz x12, #0xa066
-    movk x12, #0x5, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1001 vecint z[0] += x[360] + y[102]               scanning.py:26
-    add x14, x10, #448
-    .inst 0x0020100e //   940 ldx x5, [scratch+448]                        scanning.py:42
-    movz x13, #0x1180
-    movk x13, #0x5c0, lsl #16
-    .inst 0x0020110d //   982 extrh x[384] = z[28]                         scanning.py:42
-    sub x15, x12, #3908
-    .inst 0x0020124f //  1005 vecint z[0] += x[356] + y[290]               scanning.py:26
-    add x16, x10, #192
-    .inst 0x00201010 //   942 ldx x5, [scratch+192]                        scanning.py:42
-    add x12, x3, #64
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //   944 ldy y4, [scratch+64]                         scanning.py:42
-    movz x14, #0x1540
-    movk x14, #0x620, lsl #16
-    .inst 0x0020110e //   983 extrh y[320] = z[34]                         scanning.py:42
-    add x13, x3, #896
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   946 ldy y1, [scratch+896]                        scanning.py:42
-    movz x15, #0x1180
-    movk x15, #0x600, lsl #16
-    .inst 0x0020110f //   984 extrh x[384] = z[32]                         scanning.py:42
-    movz x16, #0x811e
-    movk x16, #0x5, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1009 vecint z[0] += x[352] + y[286]               scanning.py:26
-    movz x12, #0x1c0
-    movk x12, #0x11, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   985 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-    add x14, x10, #384
-    .inst 0x0020100e //   948 ldx x5, [scratch+384]                        scanning.py:42
-    add x13, x15, #1024, lsl #12
-    .inst 0x0020110d //   989 extrh x[384] = z[36]                         scanning.py:42
-    movz x15, #0x1480
-    movk x15, #0x660, lsl #16
-    .inst 0x0020110f //   990 extrh y[128] = z[38]                         scanning.py:42
-    movk x16, #0x705a
-    .inst 0x00201250 //  1013 vecint z[0] += x[348] + y[90]                scanning.py:26
-    add x12, x3, #512
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   950 ldy y1, [scratch+512]                        scanning.py:42
-    movk x13, #0x430, lsl #16
-    .inst 0x0020110d //   994 extrh x[384] = z[3]                          scanning.py:42
-    movz x14, #0x1140
-    movk x14, #0x420, lsl #16
-    .inst 0x0020110e //   991 extrh x[320] = z[2]                          scanning.py:42
-    movz x15, #0x1040
-    movk x15, #0x680, lsl #16
-    .inst 0x0020110f //   992 extrh x[64] = z[40]                          scanning.py:42
-    movk x16, #0xf800
-    movk x16, #0x15, lsl #16
-    movk x16, #0x5, lsl #32
-    .inst 0x00201250 //  1008 vecint z[1] += x[382] + 0                    scanning.py:23
-    movz x12, #0x1480
-    movk x12, #0x6a0, lsl #16
-    .inst 0x0020110c //   993 extrh y[128] = z[42]                         scanning.py:42
-    movz x13, #0x6056
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1017 vecint z[0] += x[24] + y[86]                 scanning.py:26
-    movk x15, #0x450, lsl #16
-    .inst 0x0020110f //   995 extrh x[64] = z[5]                           scanning.py:42
-    movz x14, #0x1000
-    movk x14, #0x440, lsl #16
-    .inst 0x0020110e //   996 extrh x[0] = z[4]                            scanning.py:42
-    add x16, x3, #1536
-    movk x16, #0x100, lsl #48
-    .inst 0x00201050 //  1009 stx x1, [scratch+1536]                       scanning.py:42
-    add x12, x3, #1408
-    movk x12, #0x600, lsl #48
-    .inst 0x0020104c //  1008 stx x6, [scratch+1408]                       scanning.py:42
-    movz x13, #0x1440
-    movk x13, #0x4e0, lsl #16
-    .inst 0x0020110d //   997 extrh y[64] = z[14]                          scanning.py:42
-    movz x15, #0x1180
-    movk x15, #0x4d0, lsl #16
-    .inst 0x0020110f //   998 extrh x[384] = z[13]                         scanning.py:42
-    movz x14, #0x1500
-    movk x14, #0x470, lsl #16
-    .inst 0x0020110e //   999 extrh y[256] = z[7]                          scanning.py:42
-    movz x16, #0xf0fa
-    movk x16, #0x10, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1014 vecint z[1] += x[60] + y[250]                scanning.py:26
-    movz x12, #0x1040
-    movk x12, #0x490, lsl #16
-    .inst 0x0020110c //  1000 extrh x[64] = z[9]                           scanning.py:42
-    movz x13, #0x1480
-    movk x13, #0x4a0, lsl #16
-    .inst 0x0020110d //  1001 extrh y[128] = z[10]                         scanning.py:42
-    movz x15, #0x14c0
-    movk x15, #0x4b0, lsl #16
-    .inst 0x0020110f //  1002 extrh y[192] = z[11]                         scanning.py:42
-    movz x14, #0x1140
-    movk x14, #0x4c0, lsl #16
-    .inst 0x0020110e //  1003 extrh x[320] = z[12]                         scanning.py:42
-    add x16, x3, #1920
-    movk x16, #0x600, lsl #48
-    .inst 0x00201050 //  1012 stx x6, [scratch+1920]                       scanning.py:42
-    movz x12, #0x1000
-    movk x12, #0x480, lsl #16
-    .inst 0x0020110c //  1004 extrh x[0] = z[8]                            scanning.py:42
-    movz x13, #0xe0b6
-    movk x13, #0x10, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1018 vecint z[1] += x[56] + y[182]                scanning.py:26
-    movz x15, #0x1480
-    movk x15, #0x4f0, lsl #16
-    .inst 0x0020110f //  1005 extrh y[128] = z[15]                         scanning.py:42
-    add x14, x13, #4028
-    add x14, x14, #78, lsl #12
-    .inst 0x0020124e //  1022 vecint z[1] += x[372] + y[114]               scanning.py:26
-    movz x16, #0x1180
-    movk x16, #0x510, lsl #16
-    .inst 0x00201110 //  1006 extrh x[384] = z[17]                         scanning.py:42
-    add x12, x3, #1792
-    movk x12, #0x100, lsl #48
-    .inst 0x0020104c //  1014 stx x1, [scratch+1792]                       scanning.py:42
-    movz x13, #0x10c0
-    movk x13, #0x700, lsl #16
-    .inst 0x0020110d //  1007 extrh x[192] = z[48]                         scanning.py:42
-    movz x15, #0x1140
-    movk x15, #0x500, lsl #16
-    .inst 0x0020110f //  1008 extrh x[320] = z[16]                         scanning.py:42
-    movz x14, #0x1040
-    movk x14, #0x550, lsl #16
-    .inst 0x0020110e //  1009 extrh x[64] = z[21]                          scanning.py:42
-    add x16, x12, #384
-    .inst 0x00201050 //  1023 stx x1, [scratch+2176]                       scanning.py:42
-    movz x12, #0x1000
-    movk x12, #0x540, lsl #16
-    .inst 0x0020110c //  1010 extrh x[0] = z[20]                           scanning.py:42
-    add x13, x3, #2048
-    movk x13, #0x600, lsl #48
-    .inst 0x0020104d //  1020 stx x6, [scratch+2048]                       scanning.py:42
-    add x15, x3, #1984
-    movk x15, #0x200, lsl #48
-    .inst 0x0020106f //  1019 sty y2, [scratch+1984]                       scanning.py:42
-    movz x14, #0x1480
-    movk x14, #0x530, lsl #16
-    .inst 0x0020110e //  1011 extrh y[128] = z[19]                         scanning.py:42
-    movz x16, #0x1440
-    movk x16, #0x520, lsl #16
-    .inst 0x00201110 //  1012 extrh y[64] = z[18]                          scanning.py:42
-    movz x12, #0xc06e
-    movk x12, #0x15, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1026 vecint z[1] += x[368] + y[110]               scanning.py:26
-    add x13, x16, #1024, lsl #12
-    .inst 0x0020110d //  1013 extrh y[64] = z[22]                          scanning.py:42
-    movz x15, #0x1180
-    movk x15, #0x6c0, lsl #16
-    .inst 0x0020110f //  1014 extrh x[384] = z[44]                         scanning.py:42
-    add x14, x10, #1664
-    .inst 0x0020100e //   998 ldx x5, [scratch+1664]                       scanning.py:42
-    add x16, x3, #2112
-    movk x16, #0x200, lsl #48
-    .inst 0x00201070 //  1026 sty y2, [scratch+2112]                       scanning.py:42
-    movz x12, #0x1480
-    movk x12, #0x570, lsl #16
-    .inst 0x0020110c //  1015 extrh y[128] = z[23]                         scanning.py:42
-    movz x13, #0xb06a
-    movk x13, #0x10, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1030 vecint z[1] += x[44] + y[106]                scanning.py:26
-    movz x15, #0x1040
-    movk x15, #0x590, lsl #16
-    .inst 0x0020110f //  1016 extrh x[64] = z[25]                          scanning.py:42
-    add x14, x16, #128
-    .inst 0x0020106e //  1029 sty y2, [scratch+2240]                       scanning.py:42
-    add x16, x3, #768
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  1002 ldy y1, [scratch+768]                        scanning.py:42
-    movk x12, #0x6e0, lsl #16
-    .inst 0x0020110c //  1017 extrh y[128] = z[46]                         scanning.py:42
-    sub x13, x13, #24
-    sub x13, x13, #182, lsl #12
-    .inst 0x0020124d //  1031 vecint z[0] += x[340] + y[82]                scanning.py:26
-    add x15, x12, #1024, lsl #12
-    .inst 0x0020110f //  1018 extrh y[128] = z[50]                         scanning.py:42
-    add x14, x16, #512
-    .inst 0x0020102e //  1005 ldy y1, [scratch+1280]                       scanning.py:42
-    sub x16, x13, #4
-    sub x16, x16, #49, lsl #12
-    .inst 0x00201250 //  1035 vecint z[0] += x[144] + y[78]                scanning.py:26
-    movk x12, #0x5b0, lsl #16
-    .inst 0x0020110c //  1019 extrh y[128] = z[27]                         scanning.py:42
-    movz x13, #0x1000
-    movk x13, #0x580, lsl #16
-    .inst 0x0020110d //  1020 extrh x[0] = z[24]                           scanning.py:42
-    add x15, x3, #2304
-    movk x15, #0x200, lsl #48
-    .inst 0x0020106f //  1033 sty y2, [scratch+2304]                       scanning.py:42
-    movz x14, #0x1440
-    movk x14, #0x5a0, lsl #16
-    .inst 0x0020110e //  1021 extrh y[64] = z[26]                          scanning.py:42
-    add x16, x16, #24
-    add x16, x16, #230, lsl #12
-    .inst 0x00201250 //  1036 vecint z[1] += x[40] + y[102]                scanning.py:26
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //  1022 extrh y[128] = z[31]                         scanning.py:42
-    add x13, x15, #192
-    .inst 0x0020106d //  1036 sty y2, [scratch+2496]                       scanning.py:42
-    movz x15, #0x1080
-    movk x15, #0x5d0, lsl #16
-    .inst 0x0020110f //  1023 extrh x[128] = z[29]                         scanning.py:42
-    add x14, x3, #2368
-    movk x14, #0x100, lsl #48
-    .inst 0x0020104e //  1030 stx x1, [scratch+2368]                       scanning.py:42
-    movz x16, #0x15c0
-    movk x16, #0x660, lsl #16
-    .inst 0x00201110 //  1024 extrh y[448] = z[38]                         scanning.py:42
-    movz x12, #0x1040
-    movk x12, #0x5c0, lsl #16
-    .inst 0x0020110c //  1025 extrh x[64] = z[28]                          scanning.py:42
-    movz x13, #0x1440
-    movk x13, #0x5e0, lsl #16
-    .inst 0x0020110d //  1026 extrh y[64] = z[30]                          scanning.py:42
-    movz x15, #0x9062
-    movk x15, #0x11, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1040 vecint z[1] += x[100] + y[98]                scanning.py:26
-    movz x14, #0x1480
-    movk x14, #0x630, lsl #16
-    .inst 0x0020110e //  1027 extrh y[128] = z[35]                         scanning.py:42
-    add x16, x3, #2560
-    movk x16, #0x200, lsl #48
-    .inst 0x00201070 //  1042 sty y2, [scratch+2560]                       scanning.py:42
-    sub x12, x16, #128
-    .inst 0x0020104c //  1037 stx x2, [scratch+2432]                       scanning.py:42
-    movz x13, #0x1080
-    movk x13, #0x650, lsl #16
-    .inst 0x0020110d //  1028 extrh x[128] = z[37]                         scanning.py:42
-    movz x15, #0x1440
-    movk x15, #0x620, lsl #16
-    .inst 0x0020110f //  1029 extrh y[64] = z[34]                          scanning.py:42
-    movz x14, #0x1040
-    movk x14, #0x610, lsl #16
-    .inst 0x0020110e //  1030 extrh x[64] = z[33]                          scanning.py:42
-    movz x16, #0x1000
-    movk x16, #0x600, lsl #16
-    .inst 0x00201110 //  1031 extrh x[0] = z[32]                           scanning.py:42
-    movz x12, #0x805e
-    movk x12, #0x10, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1045 vecint z[1] += x[32] + y[94]                 scanning.py:26
-    movz x13, #0x1480
-    movk x13, #0x760, lsl #16
-    .inst 0x0020110d //  1032 extrh y[128] = z[54]                         scanning.py:42
-    movz x15, #0x1140
-    movk x15, #0x780, lsl #16
-    .inst 0x0020110f //  1033 extrh x[320] = z[56]                         scanning.py:42
-    add x14, x3, #1216
-    movk x14, #0x100, lsl #48
-    .inst 0x0020104e //  1044 stx x1, [scratch+1216]                       scanning.py:42
-    movk x16, #0x740, lsl #16
-    .inst 0x00201110 //  1034 extrh x[0] = z[52]                           scanning.py:42
-    sub x12, x14, #64
-    .inst 0x0020102c //  1021 ldy y1, [scratch+1152]                       scanning.py:42
-    movz x13, #0x304a
     movk x13, #0x7, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1048 vecint z[0] += x[460] + y[74]                scanning.py:26
-    add x15, x3, #1856
-    movk x15, #0x200, lsl #48
-    .inst 0x0020104f //  1043 stx x2, [scratch+1856]                       scanning.py:42
-    movz x14, #0x1440
-    movk x14, #0x7a0, lsl #16
-    .inst 0x0020110e //  1035 extrh y[64] = z[58]                          scanning.py:42
-    sub x16, x13, #68
-    sub x16, x16, #49, lsl #12
-    .inst 0x00201250 //  1052 vecint z[0] += x[264] + y[6]                 scanning.py:26
-    add x12, x2, #64
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  1024 ldy y2, [s+64]                               scanning.py:58
-    movz x13, #0x1400
-    movk x13, #0x670, lsl #16
-    .inst 0x0020110d //  1036 extrh y[0] = z[39]                           scanning.py:42
-    movz x15, #0x11c0
-    movk x15, #0x6d0, lsl #16
-    .inst 0x0020110f //  1037 extrh x[448] = z[45]                         scanning.py:42
-    movz x14, #0x1040
-    movk x14, #0x640, lsl #16
-    .inst 0x0020110e //  1038 extrh x[64] = z[36]                          scanning.py:42
-    add x16, x16, #468
-    add x16, x16, #213, lsl #12
-    .inst 0x00201250 //  1053 vecint z[1] += x[92] + y[474]                scanning.py:26
-    add x12, x14, #1024, lsl #12
-    .inst 0x0020110c //  1039 extrh x[64] = z[40]                          scanning.py:42
-    movz x13, #0x15c0
-    movk x13, #0x6a0, lsl #16
-    .inst 0x0020110d //  1040 extrh y[448] = z[42]                         scanning.py:42
-    movz x15, #0x1080
-    movk x15, #0x690, lsl #16
-    .inst 0x0020110f //  1041 extrh x[128] = z[41]                         scanning.py:42
-    add x14, x3, #2624
-    .inst 0x0020106e //  1051 sty y0, [scratch+2624]                       scanning.py:42
-    movz x16, #0x1400
-    movk x16, #0x6b0, lsl #16
-    .inst 0x00201110 //  1042 extrh y[0] = z[43]                           scanning.py:42
-    add x12, x3, #1728
-    .inst 0x0020106c //  1057 sty y0, [scratch+1728]                       scanning.py:42
-    movz x13, #0x61d6
-    movk x13, #0x11, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1057 vecint z[1] += x[88] + y[470]                scanning.py:26
-    movz x15, #0x15c0
-    movk x15, #0x6e0, lsl #16
-    .inst 0x0020110f //  1043 extrh y[448] = z[46]                         scanning.py:42
-    add x14, x16, #1024, lsl #12
-    .inst 0x0020110e //  1044 extrh y[0] = z[47]                           scanning.py:42
-    add x16, x13, #4092
-    add x16, x16, #78, lsl #12
-    .inst 0x00201250 //  1061 vecint z[1] += x[404] + y[466]               scanning.py:26
-    add x12, x3, #1024
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //  1031 ldx x6, [scratch+1024]                       scanning.py:42
-    movk x15, #0x7e0, lsl #16
-    .inst 0x0020110f //  1045 extrh y[448] = z[62]                         scanning.py:42
-    add x13, x3, #320
-    movk x13, #0x700, lsl #48
-    .inst 0x0020104d //  1052 stx x7, [scratch+320]                        scanning.py:42
-    movz x14, #0x11c0
-    movk x14, #0x7c0, lsl #16
-    .inst 0x0020110e //  1046 extrh x[448] = z[60]                         scanning.py:42
-    movz x16, #0x1540
-    movk x16, #0x720, lsl #16
-    .inst 0x00201110 //  1047 extrh y[320] = z[50]                         scanning.py:42
-    movz x12, #0x1100
-    movk x12, #0x710, lsl #16
-    .inst 0x0020110c //  1048 extrh x[256] = z[49]                         scanning.py:42
-    movz x15, #0x1182
-    movk x15, #0x6, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1060 vecint z[0] += x[388] + y[386]               scanning.py:26
-    add x13, x5, #256
-    .inst 0x0020100d //  1034 ldx x6, [a+2048*i0+320]                      scanning.py:58
-    movz x14, #0x1580
-    movk x14, #0x730, lsl #16
-    .inst 0x0020110e //  1049 extrh y[384] = z[51]                         scanning.py:42
-    add x16, x15, #4044
-    add x16, x16, #210, lsl #12
-    .inst 0x00201250 //  1065 vecint z[1] += x[208] + y[334]               scanning.py:26
-    add x12, x3, #1600
-    movk x12, #0x600, lsl #48
-    .inst 0x0020106c //  1063 sty y6, [scratch+1600]                       scanning.py:42
-    add x15, x5, #320
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1038 ldx x3, [a+2048*i0+384]                      scanning.py:58
-    movz x13, #0x1540
-    movk x13, #0x760, lsl #16
-    .inst 0x0020110d //  1050 extrh y[320] = z[54]                         scanning.py:42
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  1051 extrh y[384] = z[55]                         scanning.py:42
-    sub x16, x8, #3167, lsl #12
-    .inst 0x00201110 //  1052 extrh x[64] = z[53]                          scanning.py:42
-    movz x12, #0x314a
-    movk x12, #0x10, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1069 vecint z[1] += x[12] + y[330]                scanning.py:26
-    add x15, x2, #0
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  1040 ldy y5, [s]                                  scanning.py:56
-    add x13, x3, #832
-    .inst 0x0020106d //  1058 sty y0, [scratch+832]                        scanning.py:42
-    movz x14, #0x1400
-    movk x14, #0x7f0, lsl #16
-    .inst 0x0020110e //  1053 extrh y[0] = z[63]                           scanning.py:42
-    movz x16, #0x1000
-    movk x16, #0x7d0, lsl #16
-    .inst 0x00201110 //  1054 extrh x[0] = z[61]                           scanning.py:42
-    add x12, x6, #256
-    .inst 0x002010ac //  1069 stz z0, [out+512*i0+256]                     scanning.py:37
-    movz x15, #0x140
-    movk x15, #0x803, lsl #16
-    .inst 0x002011cf //  1070 mac16 z[0::2] = x[192] (*) y[320]            scanning.py:56
-    movz x13, #0x80
-    movk x13, #0x6, lsl #16
-    .inst 0x002011cd //  1074 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-    movz x14, #0x1480
-    movk x14, #0x7b0, lsl #16
-    .inst 0x0020110e //  1055 extrh y[128] = z[59]                         scanning.py:42
-    movz x16, #0x1180
-    movk x16, #0x790, lsl #16
-    .inst 0x00201110 //  1056 extrh x[384] = z[57]                         scanning.py:42
-    movz x12, #0x2046
-    movk x12, #0x15, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1078 vecint z[1] += x[328] + y[70]                scanning.py:26
-    add x15, x5, #192
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //  1045 ldx x5, [a+2048*i0+256]                      scanning.py:58
-    add x13, x7, #128
-    .inst 0x0020102d //  1047 ldy y1, [s+128]                              scanning.py:58
-    movz x14, #0x40
-    movk x14, #0x5, lsl #16
-    .inst 0x002011ce //  1079 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    add x16, x12, #380
-    add x16, x16, #31, lsl #12
-    .inst 0x00201250 //  1083 vecint z[1] += x[452] + y[450]               scanning.py:26
-    add x12, x2, #192
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //  1049 ldy y7, [s+192]                              scanning.py:58
-    add x13, x5, #128
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //  1053 ldx x7, [a+2048*i0+192]                      scanning.py:58
-    movz x14, #0x1c0
-    movk x14, #0x7, lsl #16
-    .inst 0x002011ce //  1084 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-    sub x16, x13, #64
-    .inst 0x00201010 //  1055 ldx x7, [a+2048*i0+128]                      scanning.py:58
-    add x13, x12, #64
-    .inst 0x0020102d //  1059 ldy y7, [s+256]                              scanning.py:58
-    .inst 0x002011ce //  1088 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-    add x16, x16, #320
-    .inst 0x00201010 //  1061 ldx x7, [a+2048*i0+448]                      scanning.py:58
-    add x14, x6, #320
-    movk x14, #0x100, lsl #48
-    .inst 0x002010ae //  1092 stz z1, [out+512*i0+320]                     scanning.py:37
-    movz x16, #0x140
-    movk x16, #0x817, lsl #16
-    .inst 0x002011d0 //  1093 mac16 z[1::2] = x[448] (*) y[320]            scanning.py:56
-    sub x14, x12, #128
-    .inst 0x0020102e //  1064 ldy y7, [s+64]                               scanning.py:58
-    movz x16, #0x1c0
-    movk x16, #0x13, lsl #16
-    .inst 0x002011d0 //  1097 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-    add x14, x5, #256
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1066 ldx x3, [a+2048*i0+320]                      scanning.py:58
-    .inst 0x0020100f //  1068 ldx x5, [a+2048*i0+256]                      scanning.py:58
-    add x14, x2, #384
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //  1070 ldy y5, [s+384]                              scanning.py:58
-    sub x15, x16, #384
-    .inst 0x002011cf //  1101 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-    .inst 0x0020102c //  1072 ldy y7, [s+192]                              scanning.py:58
-    add x14, x7, #384
-    .inst 0x0020102e //  1074 ldy y1, [s+384]                              scanning.py:58
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   154 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
+    add x14, x5, #192
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //     7 ldx x4, [a+2048*i0+192]                      scanning.py:58
+    add x15, x5, #384
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //     8 ldx x6, [a+2048*i0+384]                      scanning.py:58
+    add x16, x5, #256
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //     9 ldx x5, [a+2048*i0+256]                      scanning.py:58
+    add x12, x2, #256
+    movk x12, #0x5400, lsl #48
+    .inst 0x0020102c //    10 ldy y4,y5,y6,y7, [s+256]                     scanning.py:58
+    movz x13, #0x811, lsl #16
+    .inst 0x002011cd //     9 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
+    add x14, x2, #512
+    .inst 0x0020102e //    14 ldy y0, [s+512]                              scanning.py:56
+    movz x15, #0x40
+    movk x15, #0x10, lsl #16
+    .inst 0x002011cf //    15 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+    add x16, x5, #320
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //    15 ldx x3, [a+2048*i0+320]                      scanning.py:58
     add x12, x5, #128
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  1076 ldx x3, [a+2048*i0+192]                      scanning.py:58
-    add x14, x16, #32, lsl #12
-    .inst 0x002011ce //  1105 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-    .inst 0x0020102d //  1078 ldy y7, [s+256]                              scanning.py:58
-    .inst 0x002011d0 //  1109 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-    add x12, x13, #64
-    .inst 0x0020102c //  1080 ldy y7, [s+320]                              scanning.py:58
-    add x13, x5, #64
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //  1082 ldx x5, [a+2048*i0+128]                      scanning.py:58
-    add x16, x5, #0
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1084 ldx x3, [a+2048*i0+64]                       scanning.py:58
-    .inst 0x002011ce //  1113 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-    sub x12, x13, #64
-    .inst 0x0020100c //  1086 ldx x5, [a+2048*i0+64]                       scanning.py:58
-    .inst 0x002011cf //  1117 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-    sub x13, x16, #64
-    .inst 0x0020100d //  1088 ldx x3, [a+2048*i0]                          scanning.py:56
-    add x16, x7, #704
-    .inst 0x00201030 //  1090 ldy y1, [s+704]                              scanning.py:58
-    sub x14, x14, #256, lsl #12
-    .inst 0x002011ce //  1121 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-    movz x12, #0x140
-    movk x12, #0x3, lsl #16
-    .inst 0x002011cc //  1125 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-    add x15, x2, #448
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  1092 ldy y5, [s+448]                              scanning.py:58
-    add x13, x12, #256, lsl #12
-    .inst 0x002011cd //  1129 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-    add x16, x5, #768
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1094 ldx x3, [a+2048*i0+832]                      scanning.py:58
-    add x12, x5, #832
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //  1096 ldx x5, [a+2048*i0+896]                      scanning.py:58
-    add x15, x2, #576
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //  1098 ldy y7, [s+576]                              scanning.py:58
-    sub x16, x13, #192, lsl #12
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //  1133 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-    add x12, x2, #512
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  1100 ldy y5, [s+512]                              scanning.py:56
-    add x15, x5, #704
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  1102 ldx x7, [a+2048*i0+768]                      scanning.py:58
-    sub x16, x13, #224, lsl #12
-    .inst 0x002011d0 //  1137 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-    sub x15, x14, #32, lsl #12
-    .inst 0x002011cf //  1141 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    add x16, x2, #640
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //  1104 ldy y7, [s+640]                              scanning.py:58
-    add x15, x5, #896
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1106 ldx x3, [a+2048*i0+960]                      scanning.py:58
-    add x16, x14, #32, lsl #12
-    .inst 0x002011d0 //  1145 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-    add x15, x5, #640
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  1108 ldx x7, [a+2048*i0+704]                      scanning.py:58
-    .inst 0x0020102c //  1110 ldy y5, [s+512]                              scanning.py:56
-    .inst 0x002011cd //  1149 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-    add x16, x12, #192
-    .inst 0x00201030 //  1112 ldy y5, [s+704]                              scanning.py:58
-    sub x12, x13, #192, lsl #12
-    .inst 0x002011cc //  1153 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    sub x13, x16, #128
-    .inst 0x0020102d //  1114 ldy y5, [s+576]                              scanning.py:58
-    add x16, x12, #224, lsl #12
-    .inst 0x002011d0 //  1157 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-    add x12, x15, #128
-    .inst 0x0020100c //  1116 ldx x7, [a+2048*i0+832]                      scanning.py:58
-    add x13, x5, #704
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //  1118 ldx x5, [a+2048*i0+768]                      scanning.py:58
-    add x16, x14, #288, lsl #12
-    .inst 0x002011d0 //  1161 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-    movz x12, #0x40
-    movk x12, #0x15, lsl #16
-    .inst 0x002011cc //  1165 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    add x13, x2, #768
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //  1120 ldy y7, [s+768]                              scanning.py:58
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //    16 ldx x2, [a+2048*i0+128]                      scanning.py:58
+    movz x13, #0x80
+    movk x13, #0x17, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //    19 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
+    sub x14, x13, #4032
+    sub x14, x14, #15, lsl #12
+    .inst 0x0020128e //    23 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
+    sub x15, x13, #3968
+    sub x15, x15, #63, lsl #12
+    .inst 0x0020128f //    27 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
+    sub x16, x13, #3904
+    sub x16, x16, #31, lsl #12
+    .inst 0x00201290 //    31 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+    sub x12, x13, #3840
+    sub x12, x12, #47, lsl #12
+    .inst 0x0020128c //    35 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
+    sub x13, x13, #272, lsl #12
+    .inst 0x0020128d //   158 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
+    sub x14, x14, #304, lsl #12
+    .inst 0x0020128e //   162 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
+    sub x15, x15, #224, lsl #12
+    .inst 0x0020128f //   166 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+    sub x16, x16, #272, lsl #12
+    .inst 0x00201290 //   170 matint z[0::2] -= x[256] (*) y[320]          scanning.py:60
     add x12, x5, #576
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //  1122 ldx x5, [a+2048*i0+640]                      scanning.py:58
-    .inst 0x002011ce //  1169 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-    sub x13, x12, #64
-    .inst 0x0020100d //  1124 ldx x5, [a+2048*i0+576]                      scanning.py:58
-    add x12, x7, #832
-    .inst 0x0020102c //  1126 ldy y1, [s+832]                              scanning.py:58
-    sub x13, x14, #384
-    .inst 0x002011cd //  1173 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    add x12, x7, #896
-    .inst 0x0020102c //  1128 ldy y1, [s+896]                              scanning.py:58
-    add x12, x2, #960
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  1130 ldy y5, [s+960]                              scanning.py:58
-    sub x12, x15, #192
-    .inst 0x0020100c //  1132 ldx x7, [a+2048*i0+512]                      scanning.py:56
-    add x12, x13, #32, lsl #12
-    .inst 0x002011cc //  1177 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-    add x12, x5, #1344
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //  1134 ldx x5, [a+2048*i0+1408]                     scanning.py:58
-    add x12, x7, #1024
-    .inst 0x0020102c //  1136 ldy y1, [s+1024]                             scanning.py:56
-    movz x12, #0x140
-    movk x12, #0x3, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //  1181 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-    .inst 0x002011cd //  1185 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    .inst 0x0020100f //  1138 ldx x7, [a+2048*i0+704]                      scanning.py:58
-    .inst 0x002011d0 //  1189 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-    add x12, x2, #1152
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //  1140 ldy y7, [s+1152]                             scanning.py:58
-    add x13, x15, #448
-    .inst 0x0020100d //  1142 ldx x7, [a+2048*i0+1152]                     scanning.py:58
-    add x15, x5, #1280
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1144 ldx x3, [a+2048*i0+1344]                     scanning.py:58
-    add x16, x7, #1088
-    .inst 0x00201030 //  1146 ldy y1, [s+1088]                             scanning.py:58
-    movz x12, #0x40
-    movk x12, #0x3, lsl #16
-    .inst 0x002011cc //  1193 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-    sub x13, x15, #128
-    .inst 0x0020100d //  1148 ldx x3, [a+2048*i0+1216]                     scanning.py:58
-    add x15, x7, #1216
-    .inst 0x0020102f //  1150 ldy y1, [s+1216]                             scanning.py:58
-    add x16, x5, #1216
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //  1152 ldx x5, [a+2048*i0+1280]                     scanning.py:58
-    .inst 0x002011ce //  1197 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-    .inst 0x002011cc //  1201 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-    sub x13, x16, #192
-    .inst 0x0020100d //  1154 ldx x5, [a+2048*i0+1088]                     scanning.py:58
-    add x15, x7, #1280
-    .inst 0x0020102f //  1156 ldy y1, [s+1280]                             scanning.py:58
-    add x16, x12, #64, lsl #12
-    .inst 0x002011d0 //  1205 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-    add x12, x5, #512
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //  1158 ldx x7, [a+2048*i0+576]                      scanning.py:58
-    add x13, x3, #1088
-    .inst 0x0020106d //  1160 sty y0, [scratch+1088]                       scanning.py:42
-    add x15, x2, #1344
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //  1161 ldy y7, [s+1344]                             scanning.py:58
-    add x16, x5, #960
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1163 ldx x3, [a+2048*i0+1024]                     scanning.py:56
-    add x12, x2, #1408
-    .inst 0x0020102c //  1165 ldy y0, [s+1408]                             scanning.py:58
-    add x13, x7, #896
-    .inst 0x0020102d //  1167 ldy y1, [s+896]                              scanning.py:58
-    .inst 0x002011ce //  1209 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-    sub x15, x15, #512
-    .inst 0x0020102f //  1169 ldy y7, [s+832]                              scanning.py:58
-    add x16, x5, #448
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //  1171 ldx x5, [a+2048*i0+512]                      scanning.py:56
-    movz x12, #0x3, lsl #16
-    .inst 0x002011cc //  1213 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-    add x13, x5, #576
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  1173 ldx x3, [a+2048*i0+640]                      scanning.py:58
-    add x14, x14, #224, lsl #12
-    .inst 0x002011ce //  1217 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-    movz x15, #0x40
-    movk x15, #0x17, lsl #16
-    .inst 0x002011cf //  1221 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-    movz x16, #0x140
-    movk x16, #0x15, lsl #16
-    .inst 0x002011d0 //  1225 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-    add x12, x2, #1088
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  1175 ldy y5, [s+1088]                             scanning.py:58
-    add x13, x3, #256
-    movk x13, #0x200, lsl #48
-    .inst 0x0020106d //  1177 sty y2, [scratch+256]                        scanning.py:42
-    add x14, x3, #1344
-    movk x14, #0x600, lsl #48
-    .inst 0x0020104e //  1178 stx x6, [scratch+1344]                       scanning.py:42
-    add x12, x5, #1152
-    .inst 0x0020100c //  1179 ldx x6, [a+2048*i0+1216]                     scanning.py:58
-    add x13, x3, #960
-    movk x13, #0x100, lsl #48
-    .inst 0x0020104d //  1181 stx x1, [scratch+960]                        scanning.py:42
-    add x14, x2, #1472
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //  1182 ldy y2, [s+1472]                             scanning.py:58
-    add x12, x7, #1024
-    .inst 0x0020102c //  1184 ldy y1, [s+1024]                             scanning.py:56
-    add x13, x5, #1408
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //  1186 ldx x7, [a+2048*i0+1472]                     scanning.py:58
-    .inst 0x002011cf //  1229 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-    add x14, x5, #1344
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //  1188 ldx x5, [a+2048*i0+1408]                     scanning.py:58
-    .inst 0x002011d0 //  1233 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-    sub x12, x14, #128
-    .inst 0x0020100c //  1190 ldx x5, [a+2048*i0+1280]                     scanning.py:58
-    add x13, x2, #1152
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  1192 ldy y5, [s+1152]                             scanning.py:58
-    add x15, x7, #1280
-    .inst 0x0020102f //  1194 ldy y1, [s+1280]                             scanning.py:58
-    add x14, x5, #1280
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1196 ldx x3, [a+2048*i0+1344]                     scanning.py:58
-    sub x12, x16, #32, lsl #12
-    .inst 0x002011cc //  1237 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-    add x13, x13, #64
-    .inst 0x0020102d //  1198 ldy y5, [s+1216]                             scanning.py:58
-    .inst 0x002011d0 //  1241 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-    movz x15, #0x40
-    movk x15, #0x16, lsl #16
-    .inst 0x002011cf //  1245 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-    add x14, x5, #1088
-    .inst 0x0020100e //  1200 ldx x6, [a+2048*i0+1152]                     scanning.py:58
-    add x12, x5, #1024
     movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  1202 ldx x3, [a+2048*i0+1088]                     scanning.py:58
-    add x13, x2, #1408
-    .inst 0x0020102d //  1204 ldy y0, [s+1408]                             scanning.py:58
-    add x16, x5, #1856
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  1206 ldx x1, [a+2048*i0+1920]                     scanning.py:58
-    add x15, x2, #1600
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //  1208 ldy y7, [s+1600]                             scanning.py:58
-    add x14, x5, #1792
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //  1210 ldx x5, [a+2048*i0+1856]                     scanning.py:58
-    add x12, x2, #1344
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  1212 ldy y5, [s+1344]                             scanning.py:58
-    movz x13, #0x140
-    movk x13, #0x16, lsl #16
-    .inst 0x002011cd //  1249 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-    add x16, x5, #960
-    .inst 0x00201010 //  1214 ldx x6, [a+2048*i0+1024]                     scanning.py:56
+    .inst 0x0020100c //    20 ldx x3, [a+2048*i0+576]                      scanning.py:58
+    add x13, x5, #960
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //    21 ldx x6, [a+2048*i0+960]                      scanning.py:58
+    add x14, x14, #256
+    add x14, x14, #240, lsl #12
+    .inst 0x0020128e //    39 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
     movz x15, #0x13, lsl #16
-    .inst 0x002011cf //  1253 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-    add x14, x12, #128
-    .inst 0x0020102e //  1216 ldy y5, [s+1472]                             scanning.py:58
-    movz x12, #0x80
-    movk x12, #0x7, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //  1257 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    add x16, x5, #1856
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1218 ldx x3, [a+2048*i0+1920]                     scanning.py:58
-    add x15, x2, #1536
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  1220 ldy y2, [s+1536]                             scanning.py:56
-    add x14, x2, #1664
-    .inst 0x0020102e //  1222 ldy y0, [s+1664]                             scanning.py:58
-    .inst 0x002011cd //  1261 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-    add x12, x5, #1920
-    .inst 0x0020100c //  1224 ldx x6, [a+2048*i0+1984]                     scanning.py:58
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  1226 ldy y5, [s+1536]                             scanning.py:56
-    .inst 0x002011cd //  1265 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-    movz x16, #0x1c0
-    movk x16, #0x11, lsl #16
-    .inst 0x002011d0 //  1269 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-    add x14, x15, #64
-    .inst 0x0020102e //  1228 ldy y5, [s+1600]                             scanning.py:58
-    add x12, x5, #1792
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  1230 ldx x1, [a+2048*i0+1856]                     scanning.py:58
-    movz x15, #0x80
-    movk x15, #0x3, lsl #16
-    .inst 0x002011cf //  1273 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-    sub x13, x13, #336, lsl #12
-    .inst 0x002011cd //  1277 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    add x16, x3, #0
-    movk x16, #0x600, lsl #48
-    .inst 0x00201070 //  1232 sty y6, [scratch]                            scanning.py:42
-    add x14, x2, #1728
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //  1233 ldy y2, [s+1728]                             scanning.py:58
-    add x12, x5, #1728
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //  1235 ldx x7, [a+2048*i0+1792]                     scanning.py:58
-    add x15, x2, #1792
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  1237 ldy y5, [s+1792]                             scanning.py:58
-    add x16, x5, #1600
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  1239 ldx x1, [a+2048*i0+1664]                     scanning.py:58
-    movz x14, #0x7, lsl #16
-    .inst 0x002011ce //  1281 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-    sub x12, x12, #192
-    .inst 0x0020100c //  1241 ldx x7, [a+2048*i0+1600]                     scanning.py:58
-    add x15, x2, #1856
+    .inst 0x002011cf //    43 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+    sub x16, x16, #4032
+    sub x16, x16, #31, lsl #12
+    .inst 0x00201290 //   174 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
+    add x12, x5, #512
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //    32 ldx x5, [a+2048*i0+512]                      scanning.py:56
+    add x13, x2, #576
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //    33 ldy y6, [s+576]                              scanning.py:58
+    movz x14, #0x180
+    movk x14, #0x15, lsl #16
+    .inst 0x002011ce //    47 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+    add x15, x5, #896
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //    36 ldx x4, [a+2048*i0+896]                      scanning.py:58
+    sub x16, x16, #4032
+    sub x16, x16, #15, lsl #12
+    .inst 0x00201290 //   178 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+    movz x12, #0x5, lsl #16
+    .inst 0x002011cc //   182 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+    add x13, x2, #768
+    .inst 0x0020102d //    44 ldy y0, [s+768]                              scanning.py:58
+    add x15, x2, #704
     movk x15, #0x700, lsl #48
-    .inst 0x0020102f //  1243 ldy y7, [s+1856]                             scanning.py:58
-    add x16, x2, #1920
+    .inst 0x0020102f //    45 ldy y7, [s+704]                              scanning.py:58
+    add x16, x5, #768
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //    46 ldx x5, [a+2048*i0+768]                      scanning.py:58
+    sub x12, x14, #240, lsl #12
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   186 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
+    add x13, x2, #640
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //    48 ldy y6, [s+640]                              scanning.py:58
+    add x15, x12, #256, lsl #12
+    .inst 0x0020128f //    51 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+    add x16, x5, #832
     movk x16, #0x600, lsl #48
-    .inst 0x00201030 //  1245 ldy y6, [s+1920]                             scanning.py:58
+    .inst 0x00201010 //    52 ldx x6, [a+2048*i0+832]                      scanning.py:58
+    add x12, x12, #64
+    add x12, x12, #224, lsl #12
+    .inst 0x0020128c //    55 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+    sub x13, x15, #384
+    .inst 0x0020128d //    59 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+    sub x15, x15, #288, lsl #12
+    .inst 0x0020128f //   190 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+    add x16, x2, #832
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   123 ldy y6, [s+832]                              scanning.py:58
+    add x16, x15, #272, lsl #12
+    .inst 0x00201290 //   124 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+    add x16, x5, #704
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //   124 ldx x4, [a+2048*i0+704]                      scanning.py:58
+    sub x16, x12, #224, lsl #12
+    .inst 0x00201290 //   194 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
+    add x16, x2, #896
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //   125 ldy y7, [s+896]                              scanning.py:58
+    .inst 0x0020128c //   130 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+    sub x16, x13, #272, lsl #12
+    .inst 0x00201290 //   198 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    add x12, x2, #960
+    .inst 0x0020102c //   130 ldy y0, [s+960]                              scanning.py:58
+    add x16, x5, #640
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   131 ldx x6, [a+2048*i0+640]                      scanning.py:58
+    .inst 0x0020128d //   136 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+    .inst 0x0020128f //   202 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+    add x12, x5, #1088
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //   135 ldx x5, [a+2048*i0+1088]                     scanning.py:58
+    add x16, x2, #1024
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   136 ldy y6, [s+1024]                             scanning.py:56
+    .inst 0x002011ce //   141 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+    sub x15, x13, #3648
+    sub x15, x15, #255, lsl #12
+    .inst 0x0020128f //   206 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
+    sub x12, x13, #304, lsl #12
+    .inst 0x0020128c //   210 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+    add x16, x2, #1088
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //   137 ldy y7, [s+1088]                             scanning.py:58
+    add x14, x5, #1024
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   138 ldx x4, [a+2048*i0+1024]                     scanning.py:56
+    movz x15, #0x1c0
+    movk x15, #0x14, lsl #16
+    .inst 0x002011cf //   145 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+    movz x16, #0x180
+    movk x16, #0x4, lsl #16
+    .inst 0x002011d0 //   214 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
     add x14, x5, #1472
     movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1247 ldx x3, [a+2048*i0+1536]                     scanning.py:56
-    add x12, x7, #1664
-    .inst 0x0020102c //  1249 ldy y1, [s+1664]                             scanning.py:58
-    movz x15, #0x40
-    movk x15, #0x15, lsl #16
-    .inst 0x002011cf //  1285 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    add x16, x5, #1664
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //  1251 ldx x5, [a+2048*i0+1728]                     scanning.py:58
-    movz x14, #0x80
-    movk x14, #0x5, lsl #16
-    .inst 0x002011ce //  1289 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-    add x12, x7, #1984
-    .inst 0x0020102c //  1253 ldy y1, [s+1984]                             scanning.py:58
-    .inst 0x002011cd //  1293 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    movz x15, #0x1c0
-    movk x15, #0x7, lsl #16
-    .inst 0x002011cf //  1297 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-    add x16, x10, #1408
-    .inst 0x00201010 //  1255 ldx x5, [scratch+1408]                       scanning.py:42
-    movz x14, #0x180
-    movk x14, #0x3, lsl #16
-    .inst 0x002011ce //  1301 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-    movz x12, #0x40
-    movk x12, #0x6, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //  1305 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-    movz x13, #0x1180
-    movk x13, #0x420, lsl #16
-    .inst 0x0020110d //  1317 extrh x[384] = z[2]                          scanning.py:42
-    sub x15, x12, #2112
-    movk x15, #0x5, lsl #32
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1331 vecint z[0] += x[382] + 0                    scanning.py:23
-    add x16, x3, #704
-    movk x16, #0x200, lsl #48
-    .inst 0x00201050 //  1257 stx x2, [scratch+704]                        scanning.py:42
-    add x14, x5, #1728
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1258 ldx x2, [a+2048*i0+1792]                     scanning.py:58
-    add x12, x2, #1728
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //  1260 ldy y7, [s+1728]                             scanning.py:58
-    movz x13, #0x1c0
-    movk x13, #0x12, lsl #16
-    .inst 0x002011cd //  1309 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    add x15, x2, #1792
-    .inst 0x0020102f //  1262 ldy y0, [s+1792]                             scanning.py:58
-    add x16, x3, #128
-    movk x16, #0x400, lsl #48
-    .inst 0x00201050 //  1264 stx x4, [scratch+128]                        scanning.py:42
-    sub x14, x14, #256
-    .inst 0x0020100e //  1265 ldx x2, [a+2048*i0+1536]                     scanning.py:56
-    add x12, x5, #1664
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  1267 ldx x1, [a+2048*i0+1728]                     scanning.py:58
-    add x15, x16, #1408
-    .inst 0x0020100f //  1269 ldx x4, [scratch+1536]                       scanning.py:42
-    movz x16, #0x1540
-    movk x16, #0x460, lsl #16
-    .inst 0x00201110 //  1318 extrh y[320] = z[6]                          scanning.py:42
-    add x14, x6, #0
-    movk x14, #0x200, lsl #48
-    .inst 0x0020108e //  1317 ldz z2, [out+512*i0]                         scanning.py:69
-    add x12, x2, #1984
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //  1271 ldy y7, [s+1984]                             scanning.py:58
-    movz x15, #0x1140
-    movk x15, #0x440, lsl #16
-    .inst 0x0020110f //  1319 extrh x[320] = z[4]                          scanning.py:42
-    movz x16, #0xf13a
-    movk x16, #0x4, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1336 vecint z[0] += x[316] + y[314]               scanning.py:26
-    movz x14, #0x1500
-    movk x14, #0x4a0, lsl #16
-    .inst 0x0020110e //  1320 extrh y[256] = z[10]                         scanning.py:42
-    movz x12, #0x1440
-    movk x12, #0x4e0, lsl #16
-    .inst 0x0020110c //  1321 extrh y[64] = z[14]                          scanning.py:42
-    add x15, x2, #1856
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  1273 ldy y2, [s+1856]                             scanning.py:58
+    .inst 0x0020100e //   142 ldx x3, [a+2048*i0+1472]                     scanning.py:58
+    add x15, x12, #448
+    .inst 0x0020128f //   218 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    add x16, x2, #1152
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //   146 ldy y7, [s+1152]                             scanning.py:58
+    add x14, x15, #256, lsl #12
+    .inst 0x0020128e //   222 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    add x15, x5, #1408
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   150 ldx x4, [a+2048*i0+1408]                     scanning.py:58
+    sub x16, x14, #240, lsl #12
+    .inst 0x00201290 //   226 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+    add x15, x5, #1344
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //   151 ldx x6, [a+2048*i0+1344]                     scanning.py:58
+    add x16, x2, #1216
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   152 ldy y6, [s+1216]                             scanning.py:58
+    sub x15, x13, #3712
+    sub x15, x15, #255, lsl #12
+    .inst 0x0020128f //   230 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
+    add x16, x15, #224, lsl #12
+    .inst 0x00201290 //   234 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
+    add x16, x2, #1280
+    .inst 0x00201030 //   159 ldy y0, [s+1280]                             scanning.py:58
+    add x16, x5, #1280
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   160 ldx x3, [a+2048*i0+1280]                     scanning.py:58
     add x16, x5, #1536
     movk x16, #0x400, lsl #48
-    .inst 0x00201010 //  1275 ldx x4, [a+2048*i0+1600]                     scanning.py:58
-    add x14, x6, #320
-    movk x14, #0xe00, lsl #48
-    .inst 0x0020108e //  1321 ldz z14, [out+512*i0+320]                    saber.py:30
-    add x12, x5, #1600
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //  1277 ldx x7, [a+2048*i0+1664]                     scanning.py:58
-    add x15, x3, #1472
-    .inst 0x0020104f //  1279 stx x0, [scratch+1472]                       scanning.py:42
-    movz x16, #0x1000
-    movk x16, #0x4c0, lsl #16
-    .inst 0x00201110 //  1322 extrh x[0] = z[12]                           scanning.py:42
-    movz x14, #0x11, lsl #16
-    .inst 0x002011ce //  1313 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    movz x12, #0x80
-    movk x12, #0x17, lsl #16
-    .inst 0x002011cc //  1323 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-    movz x15, #0x180
-    movk x15, #0x14, lsl #16
-    .inst 0x002011cf //  1327 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-    add x16, x3, #1984
-    .inst 0x00201030 //  1280 ldy y0, [scratch+1984]                       scanning.py:42
-    .inst 0x002011cd //  1332 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    add x14, x4, #0
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1282 ldx x3, [constants]                          scanning.py:32
-    add x12, x6, #256
-    movk x12, #0xc00, lsl #48
-    .inst 0x0020108c //  1322 ldz z12, [out+512*i0+256]                    saber.py:30
-    movz x15, #0x1580
-    movk x15, #0x470, lsl #16
-    .inst 0x0020110f //  1341 extrh y[384] = z[7]                          scanning.py:42
-    movz x16, #0x1080
-    movk x16, #0x430, lsl #16
-    .inst 0x00201110 //  1342 extrh x[128] = z[3]                          scanning.py:42
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //  1284 ldy y7, [constants]                          scanning.py:32
-    movz x13, #0xf9ba
-    movk x13, #0x22, lsl #16
-    movk x13, #0x8000, lsl #32
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1356 vecint z[2] -= x[190] + y[442]               scanning.py:69
-    add x12, x3, #1792
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  1286 ldx x1, [scratch+1792]                       scanning.py:42
-    add x16, x3, #2112
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //  1288 ldy y2, [scratch+2112]                       scanning.py:42
-    movz x13, #0x1080
-    movk x13, #0x480, lsl #16
-    .inst 0x0020110d //  1331 extrh x[128] = z[8]                          scanning.py:42
-    movz x12, #0xe0f6
-    movk x12, #0x1, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1345 vecint z[0] += x[120] + y[246]               scanning.py:26
-    movz x16, #0x11c0
-    movk x16, #0x430, lsl #16
-    .inst 0x00201110 //  1343 extrh x[448] = z[3]                          scanning.py:42
-    movk x12, #0xf800
-    movk x12, #0x16, lsl #16
-    movk x12, #0x5, lsl #32
-    .inst 0x0020124c //  1357 vecint z[1] += x[446] + 0                    scanning.py:23
-    add x13, x3, #2048
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  1290 ldx x3, [scratch+2048]                       scanning.py:42
-    movz x16, #0x1100
-    movk x16, #0x500, lsl #16
-    .inst 0x00201110 //  1336 extrh x[256] = z[16]                         scanning.py:42
-    add x12, x3, #1920
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //  1292 ldx x7, [scratch+1920]                       scanning.py:42
-    movz x13, #0xd032
-    movk x13, #0x7, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1349 vecint z[0] += x[500] + y[50]                scanning.py:26
-    movz x16, #0x14c0
-    movk x16, #0x520, lsl #16
-    .inst 0x00201110 //  1337 extrh y[192] = z[18]                         scanning.py:42
-    sub x12, x13, #3972
-    sub x12, x12, #64, lsl #12
-    .inst 0x0020124c //  1353 vecint z[0] += x[240] + y[174]               scanning.py:26
-    movz x13, #0x10c0
-    movk x13, #0x490, lsl #16
-    .inst 0x0020110d //  1344 extrh x[192] = z[9]                          scanning.py:42
-    .inst 0x0020110f //  1345 extrh y[384] = z[7]                          scanning.py:42
-    add x16, x6, #128
-    movk x16, #0x800, lsl #48
-    .inst 0x00201090 //  1337 ldz z8, [out+512*i0+128]                     saber.py:30
-    movz x12, #0x1180
-    movk x12, #0x450, lsl #16
-    .inst 0x0020110c //  1346 extrh x[384] = z[5]                          scanning.py:42
-    .inst 0x0020100e //  1294 ldx x7, [constants]                          scanning.py:32
-    add x13, x3, #2176
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //  1296 ldx x4, [scratch+2176]                       scanning.py:42
-    movz x15, #0xf17a
-    movk x15, #0x15, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1361 vecint z[1] += x[380] + y[378]               scanning.py:26
-    movz x16, #0x1140
-    movk x16, #0x540, lsl #16
-    .inst 0x00201110 //  1338 extrh x[320] = z[20]                         scanning.py:42
-    movz x12, #0x1580
-    movk x12, #0x4b0, lsl #16
-    .inst 0x0020110c //  1347 extrh y[384] = z[11]                         scanning.py:42
-    add x14, x10, #2240
-    .inst 0x0020102e //  1306 ldy y5, [scratch+2240]                       scanning.py:42
-    movk x15, #0xf1b6
-    movk x15, #0x26, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020124f //  1362 vecint z[2] -= x[444] + y[438]               scanning.py:69
-    add x13, x12, #2816, lsl #12
-    .inst 0x0020110d //  1339 extrh y[384] = z[22]                         scanning.py:42
-    movz x16, #0xb16a
-    movk x16, #0x4, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1358 vecint z[0] += x[300] + y[362]               scanning.py:26
-    sub x12, x12, #64
-    .inst 0x0020110c //  1348 extrh y[320] = z[11]                         scanning.py:42
-    add x14, x16, #4044
-    add x14, x14, #226, lsl #12
-    .inst 0x0020124e //  1365 vecint z[1] += x[184] + y[310]               scanning.py:26
-    add x15, x4, #0
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //  1319 ldx x4, [constants]                          scanning.py:32
-    sub x13, x13, #1792, lsl #12
-    .inst 0x0020110d //  1349 extrh y[384] = z[15]                         scanning.py:42
-    movk x16, #0xe1b2
-    movk x16, #0x23, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201250 //  1366 vecint z[2] -= x[248] + y[434]               scanning.py:69
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  1321 ldx x2, [constants]                          scanning.py:32
-    add x12, x13, #1024, lsl #12
-    .inst 0x0020110c //  1350 extrh y[384] = z[19]                         scanning.py:42
-    movz x14, #0x1040
-    movk x14, #0x4d0, lsl #16
-    .inst 0x0020110e //  1351 extrh x[64] = z[13]                          scanning.py:42
-    sub x13, x16, #4
-    sub x13, x13, #33, lsl #12
-    .inst 0x0020124d //  1370 vecint z[2] -= x[116] + y[430]               scanning.py:69
-    movz x16, #0x20c0, lsl #16
-    movk x16, #0xc02, lsl #48
-    .inst 0x00201250 //  1338 vecint z[12] = z.u16 >> 3 round              saber.py:30
-    add x15, x6, #64
-    movk x15, #0x600, lsl #48
-    .inst 0x0020108f //  1339 ldz z6, [out+512*i0+64]                      saber.py:30
-    add x12, x6, #192
-    movk x12, #0xa00, lsl #48
-    .inst 0x0020108c //  1340 ldz z10, [out+512*i0+192]                    saber.py:30
-    movz x14, #0x1480
-    movk x14, #0x4f0, lsl #16
-    .inst 0x0020110e //  1352 extrh y[128] = z[15]                         scanning.py:42
-    movz x13, #0xd072
-    movk x13, #0x10, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1369 vecint z[1] += x[52] + y[114]                scanning.py:26
-    movz x16, #0x1000
-    movk x16, #0x500, lsl #16
-    .inst 0x00201110 //  1340 extrh x[0] = z[16]                           scanning.py:42
-    movz x15, #0x1540
-    movk x15, #0x520, lsl #16
-    .inst 0x0020110f //  1353 extrh y[320] = z[18]                         scanning.py:42
-    movz x12, #0x1040
-    movk x12, #0x510, lsl #16
-    .inst 0x0020110c //  1354 extrh x[64] = z[17]                          scanning.py:42
-    sub x14, x13, #3844
-    .inst 0x0020124e //  1373 vecint z[1] += x[48] + y[366]                scanning.py:26
-    add x13, x3, #2368
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  1338 ldx x3, [scratch+2368]                       scanning.py:42
-    sub x16, x13, #64
-    .inst 0x00201030 //  1340 ldy y3, [scratch+2304]                       scanning.py:42
-    add x15, x3, #2624
-    .inst 0x0020102f //  1342 ldy y0, [scratch+2624]                       scanning.py:42
-    movz x12, #0x1180
-    movk x12, #0x550, lsl #16
-    .inst 0x0020110c //  1355 extrh x[384] = z[21]                         scanning.py:42
-    add x14, x3, #2432
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //  1344 ldx x7, [scratch+2432]                       scanning.py:42
-    movz x13, #0x1500
-    movk x13, #0x5a0, lsl #16
-    .inst 0x0020110d //  1356 extrh y[256] = z[26]                         scanning.py:42
-    movz x16, #0x1000
-    movk x16, #0x5c0, lsl #16
-    .inst 0x00201110 //  1357 extrh x[0] = z[28]                           scanning.py:42
-    movz x15, #0x1540
-    movk x15, #0x560, lsl #16
-    .inst 0x0020110f //  1358 extrh y[320] = z[22]                         scanning.py:42
-    movz x12, #0x1580
-    movk x12, #0x570, lsl #16
-    .inst 0x0020110c //  1359 extrh y[384] = z[23]                         scanning.py:42
-    movz x14, #0xb16a
-    movk x14, #0x15, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1377 vecint z[1] += x[364] + y[362]               scanning.py:26
-    movz x13, #0x1480
-    movk x13, #0x5e0, lsl #16
-    .inst 0x0020110d //  1360 extrh y[128] = z[30]                         scanning.py:42
-    movk x14, #0xc1aa
-    movk x14, #0x21, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020124e //  1374 vecint z[2] -= x[112] + y[426]               scanning.py:69
-    add x16, x3, #2496
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  1346 ldy y1, [scratch+2496]                       scanning.py:42
-    add x15, x12, #1024, lsl #12
-    .inst 0x0020110f //  1361 extrh y[384] = z[27]                         scanning.py:42
-    add x12, x4, #0
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //  1348 ldx x5, [constants]                          scanning.py:32
-    movz x13, #0x1080
-    movk x13, #0x590, lsl #16
-    .inst 0x0020110d //  1362 extrh x[128] = z[25]                         scanning.py:42
-    movz x14, #0x1100
-    movk x14, #0x580, lsl #16
-    .inst 0x0020110e //  1363 extrh x[256] = z[24]                         scanning.py:42
-    movz x16, #0xa0e6
-    movk x16, #0x3, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1378 vecint z[0] += x[232] + y[230]               scanning.py:26
-    add x15, x16, #3964
-    add x15, x15, #62, lsl #12
-    .inst 0x0020124f //  1382 vecint z[0] += x[484] + y[98]                scanning.py:26
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //  1350 ldx x7, [constants]                          scanning.py:32
-    movk x16, #0xb1a6
-    movk x16, #0x26, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201250 //  1379 vecint z[2] -= x[428] + y[422]               scanning.py:69
-    movz x13, #0x11c0
-    movk x13, #0x640, lsl #16
-    .inst 0x0020110d //  1364 extrh x[448] = z[36]                         scanning.py:42
-    movz x14, #0x1540
-    movk x14, #0x5b0, lsl #16
-    .inst 0x0020110e //  1365 extrh y[320] = z[27]                         scanning.py:42
-    movz x15, #0x1040
-    movk x15, #0x580, lsl #16
-    .inst 0x0020110f //  1366 extrh x[64] = z[24]                          scanning.py:42
-    movz x12, #0xa126
-    movk x12, #0x11, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1381 vecint z[1] += x[104] + y[294]               scanning.py:26
-    movz x16, #0x1100
-    movk x16, #0x610, lsl #16
-    .inst 0x00201110 //  1367 extrh x[256] = z[33]                         scanning.py:42
-    add x13, x4, #0
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  1352 ldx x3, [constants]                          scanning.py:32
-    add x14, x3, #2560
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  1354 ldy y1, [scratch+2560]                       scanning.py:42
-    movz x15, #0x14c0
-    movk x15, #0x5f0, lsl #16
-    .inst 0x0020110f //  1368 extrh y[192] = z[31]                         scanning.py:42
-    movz x12, #0x1040
-    movk x12, #0x5c0, lsl #16
-    .inst 0x0020110c //  1369 extrh x[64] = z[28]                          scanning.py:42
-    movz x16, #0x1540
-    movk x16, #0x620, lsl #16
-    .inst 0x00201110 //  1370 extrh y[320] = z[34]                         scanning.py:42
-    add x13, x15, #192
-    .inst 0x0020110d //  1371 extrh y[384] = z[31]                         scanning.py:42
-    movz x14, #0xa1a2
-    movk x14, #0x22, lsl #16
-    movk x14, #0x8000, lsl #32
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1385 vecint z[2] -= x[168] + y[418]               scanning.py:69
-    add x15, x13, #1024, lsl #12
-    .inst 0x0020110f //  1372 extrh y[384] = z[35]                         scanning.py:42
-    add x12, x3, #1856
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //  1356 ldx x6, [scratch+1856]                       scanning.py:42
-    movz x16, #0x1080
-    movk x16, #0x5d0, lsl #16
-    .inst 0x00201110 //  1373 extrh x[128] = z[29]                         scanning.py:42
-    movk x14, #0x919e
-    .inst 0x0020124e //  1389 vecint z[2] -= x[164] + y[414]               scanning.py:69
-    movz x13, #0x10c0
-    movk x13, #0x600, lsl #16
-    .inst 0x0020110d //  1374 extrh x[192] = z[32]                         scanning.py:42
-    movz x15, #0x90a2
-    movk x15, #0x11, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1387 vecint z[1] += x[100] + y[162]               scanning.py:26
-    movz x12, #0x14c0
-    movk x12, #0x6a0, lsl #16
-    .inst 0x0020110c //  1375 extrh y[192] = z[42]                         scanning.py:42
-    movz x16, #0x1480
-    movk x16, #0x620, lsl #16
-    .inst 0x00201110 //  1376 extrh y[128] = z[34]                         scanning.py:42
-    add x14, x3, #1216
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1360 ldx x2, [scratch+1216]                       scanning.py:42
-    add x13, x3, #704
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  1362 ldx x1, [scratch+704]                        scanning.py:42
-    movz x15, #0x1000
-    movk x15, #0x650, lsl #16
-    .inst 0x0020110f //  1377 extrh x[0] = z[37]                           scanning.py:42
-    movz x12, #0x805e
-    movk x12, #0x2, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1390 vecint z[0] += x[160] + y[94]                scanning.py:26
-    movz x16, #0x1440
-    movk x16, #0x660, lsl #16
-    .inst 0x00201110 //  1378 extrh y[64] = z[38]                          scanning.py:42
-    movz x14, #0x1080
-    movk x14, #0x680, lsl #16
-    .inst 0x0020110e //  1379 extrh x[128] = z[40]                         scanning.py:42
-    add x13, x3, #1728
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //  1364 ldy y2, [scratch+1728]                       scanning.py:42
-    add x15, x12, #256
-    add x15, x15, #272, lsl #12
-    .inst 0x0020124f //  1391 vecint z[1] += x[224] + y[350]               scanning.py:26
-    movz x12, #0x1580
-    movk x12, #0x670, lsl #16
-    .inst 0x0020110c //  1380 extrh y[384] = z[39]                         scanning.py:42
-    add x16, x16, #256
-    .inst 0x00201110 //  1381 extrh y[320] = z[38]                         scanning.py:42
-    movk x15, #0x819a
-    movk x15, #0x24, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020124f //  1394 vecint z[2] -= x[288] + y[410]               scanning.py:69
-    movz x14, #0x20a0, lsl #16
-    movk x14, #0xc02, lsl #48
-    .inst 0x0020124e //  1367 vecint z[10] = z.u16 >> 3 round              saber.py:30
-    movz x13, #0x1100
-    movk x13, #0x650, lsl #16
-    .inst 0x0020110d //  1382 extrh x[256] = z[37]                         scanning.py:42
-    movz x12, #0x1500
-    movk x12, #0x6b0, lsl #16
-    .inst 0x0020110c //  1383 extrh y[256] = z[43]                         scanning.py:42
-    add x16, x4, #0
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1367 ldx x3, [constants]                          scanning.py:32
-    movz x15, #0x701a
-    movk x15, #0x6, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1395 vecint z[0] += x[412] + y[26]                scanning.py:26
-    sub x14, x15, #3972
-    sub x14, x14, #80, lsl #12
-    .inst 0x0020124e //  1399 vecint z[0] += x[88] + y[150]                scanning.py:26
-    movz x13, #0x1080
-    movk x13, #0x690, lsl #16
-    .inst 0x0020110d //  1384 extrh x[128] = z[41]                         scanning.py:42
-    add x12, x15, #320
-    add x12, x12, #272, lsl #12
-    .inst 0x0020124c //  1396 vecint z[1] += x[476] + y[346]               scanning.py:26
-    movz x16, #0x1580
-    movk x16, #0x6b0, lsl #16
-    .inst 0x00201110 //  1385 extrh y[384] = z[43]                         scanning.py:42
-    movk x15, #0x7196
-    movk x15, #0x24, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020124f //  1400 vecint z[2] -= x[284] + y[406]               scanning.py:69
-    add x14, x16, #1024, lsl #12
-    .inst 0x0020110e //  1386 extrh y[384] = z[47]                         scanning.py:42
-    movz x13, #0x1140
-    movk x13, #0x6c0, lsl #16
-    .inst 0x0020110d //  1387 extrh x[320] = z[44]                         scanning.py:42
-    add x12, x3, #320
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //  1371 ldx x4, [scratch+320]                        scanning.py:42
-    add x16, x4, #0
+    .inst 0x00201010 //   161 ldx x4, [a+2048*i0+1536]                     scanning.py:56
+    .inst 0x0020128c //   238 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+    add x16, x2, #1344
     movk x16, #0x700, lsl #48
-    .inst 0x00201010 //  1373 ldx x7, [constants]                          scanning.py:32
-    movz x15, #0x1440
-    movk x15, #0x6e0, lsl #16
-    .inst 0x0020110f //  1388 extrh y[64] = z[46]                          scanning.py:42
-    movz x14, #0x1040
-    movk x14, #0x680, lsl #16
-    .inst 0x0020110e //  1389 extrh x[64] = z[40]                          scanning.py:42
-    movz x13, #0x60d6
-    movk x13, #0x11, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1403 vecint z[1] += x[88] + y[214]                scanning.py:26
-    movz x12, #0x1480
-    movk x12, #0x6f0, lsl #16
-    .inst 0x0020110c //  1390 extrh y[128] = z[47]                         scanning.py:42
-    add x16, x14, #2048, lsl #12
-    .inst 0x00201110 //  1391 extrh x[64] = z[48]                          scanning.py:42
-    movk x13, #0x6192
-    movk x13, #0x22, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020124d //  1404 vecint z[2] -= x[152] + y[402]               scanning.py:69
-    add x15, x3, #832
-    .inst 0x0020102f //  1376 ldy y0, [scratch+832]                        scanning.py:42
-    movz x14, #0x5012
-    movk x14, #0x4, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1405 vecint z[0] += x[276] + y[18]                scanning.py:26
+    .inst 0x00201030 //   163 ldy y7, [s+1344]                             scanning.py:58
+    .inst 0x0020128d //   242 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+    add x12, x2, #1408
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   167 ldy y6, [s+1408]                             scanning.py:58
+    add x16, x5, #1216
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   168 ldx x6, [a+2048*i0+1216]                     scanning.py:58
+    .inst 0x0020128e //   246 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    add x13, x13, #384
+    .inst 0x0020128d //   250 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+    add x12, x5, #1152
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //   175 ldx x3, [a+2048*i0+1152]                     scanning.py:58
+    add x16, x2, #1472
+    .inst 0x00201030 //   176 ldy y0, [s+1472]                             scanning.py:58
+    sub x14, x14, #448
+    .inst 0x0020128e //   254 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+    add x13, x15, #64
+    .inst 0x0020128d //   258 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
+    sub x12, x15, #48, lsl #12
+    .inst 0x0020128c //   262 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    sub x16, x14, #224, lsl #12
+    .inst 0x00201290 //   266 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    add x14, x2, #1536
+    .inst 0x0020102e //   191 ldy y0, [s+1536]                             scanning.py:56
+    movz x13, #0x4, lsl #16
+    .inst 0x002011cd //   270 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+    add x12, x5, #1600
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //   195 ldx x5, [a+2048*i0+1600]                     scanning.py:58
+    movz x16, #0x15, lsl #16
+    .inst 0x002011d0 //   274 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    add x14, x2, #1600
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   199 ldy y6, [s+1600]                             scanning.py:58
+    movz x13, #0x180
+    movk x13, #0x14, lsl #16
+    .inst 0x002011cd //   278 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+    add x12, x5, #1984
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //   203 ldx x6, [a+2048*i0+1984]                     scanning.py:58
+    .inst 0x0020128f //   282 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
+    add x16, x2, #1664
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //   207 ldy y7, [s+1664]                             scanning.py:58
+    add x14, x15, #64
+    add x14, x14, #256, lsl #12
+    .inst 0x0020128e //   286 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
+    add x13, x2, #1792
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   211 ldy y6, [s+1792]                             scanning.py:58
+    add x12, x5, #1856
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //   212 ldx x3, [a+2048*i0+1856]                     scanning.py:58
+    add x16, x2, #1728
+    .inst 0x00201030 //   213 ldy y0, [s+1728]                             scanning.py:58
+    add x13, x5, #1792
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //   214 ldx x6, [a+2048*i0+1792]                     scanning.py:58
+    add x12, x5, #1920
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   215 ldx x4, [a+2048*i0+1920]                     scanning.py:58
+    sub x16, x14, #288, lsl #12
+    .inst 0x00201290 //   290 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+    add x13, x2, #1856
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   216 ldy y7, [s+1856]                             scanning.py:58
+    movz x12, #0x3, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   294 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+    add x13, x12, #272, lsl #12
+    .inst 0x0020128d //   298 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+    add x12, x2, #1920
+    .inst 0x0020102c //   223 ldy y0, [s+1920]                             scanning.py:58
+    add x12, x15, #208, lsl #12
+    .inst 0x0020128c //   302 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+    .inst 0x0020128e //   306 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
+    .inst 0x0020128f //   310 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
+    add x12, x5, #1728
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   235 ldx x4, [a+2048*i0+1728]                     scanning.py:58
+    .inst 0x00201290 //   314 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+    .inst 0x0020128d //   318 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+    .inst 0x00201009 //   243 ldx x4, [constants]                          scanning.py:32
+    add x14, x4, #0
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   250 ldy y6, [constants]                          scanning.py:32
+    add x15, x2, #1984
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //   247 ldy y7, [s+1984]                             scanning.py:58
+    add x12, x5, #1664
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //   248 ldx x3, [a+2048*i0+1664]                     scanning.py:58
+    sub x16, x13, #272, lsl #12
+    .inst 0x00201290 //   322 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+    sub x13, x13, #3648
+    sub x13, x13, #239, lsl #12
+    .inst 0x0020128d //   326 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+    movz x14, #0x1140
+    movk x14, #0x420, lsl #16
+    .inst 0x0020110e //   334 extrh x[320] = z[2]                          scanning.py:32
+    add x15, x13, #224, lsl #12
+    .inst 0x0020128f //   330 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
     movz x12, #0x1180
-    movk x12, #0x6d0, lsl #16
-    .inst 0x0020110c //  1392 extrh x[384] = z[45]                         scanning.py:42
-    movz x16, #0x1080
-    movk x16, #0x710, lsl #16
-    .inst 0x00201110 //  1393 extrh x[128] = z[49]                         scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x730, lsl #16
-    .inst 0x0020110d //  1394 extrh y[384] = z[51]                         scanning.py:42
-    movk x14, #0x518e
-    movk x14, #0x26, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020124e //  1408 vecint z[2] -= x[404] + y[398]               scanning.py:69
-    add x15, x6, #256
-    movk x15, #0xc00, lsl #48
-    .inst 0x002010af //  1395 stz z12, [out+512*i0+256]                    saber.py:30
-    movz x12, #0x5052
+    movk x12, #0x430, lsl #16
+    .inst 0x0020110c //   336 extrh x[384] = z[3]                          scanning.py:32
+    movz x16, #0xf800
+    movk x16, #0x15, lsl #16
+    movk x16, #0x5, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   353 vecint z[1] += x[382] + 0                    scanning.py:23
+    .inst 0x0020104a //   353 stx x6, [scratch]                            scanning.py:32
+    add x13, x12, #512, lsl #12
+    .inst 0x0020110d //   337 extrh x[384] = z[5]                          scanning.py:32
+    movz x14, #0x1400
+    movk x14, #0x470, lsl #16
+    .inst 0x0020110e //   338 extrh y[0] = z[7]                            scanning.py:32
+    add x15, x3, #256
+    .inst 0x0020106f //   355 sty y0, [scratch+256]                        scanning.py:32
+    movz x12, #0x15c0
+    movk x12, #0x460, lsl #16
+    .inst 0x0020110c //   335 extrh y[448] = z[6]                          scanning.py:32
+    add x16, x10, #128
+    .inst 0x00201050 //   354 stx x6, [scratch+128]                        scanning.py:32
+    movz x13, #0xf800
+    movk x13, #0x4, lsl #16
+    movk x13, #0x5, lsl #32
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   351 vecint z[0] += x[318] + 0                    scanning.py:23
+    movz x14, #0x1140
+    movk x14, #0x440, lsl #16
+    .inst 0x0020110e //   339 extrh x[320] = z[4]                          scanning.py:32
+    movk x13, #0xf1ba
+    movk x13, #0x0, lsl #32
+    .inst 0x0020124d //   356 vecint z[0] += x[316] + y[442]               scanning.py:26
+    add x15, x13, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //   357 vecint z[1] += x[380] + y[506]               scanning.py:26
+    movz x12, #0x1400
+    movk x12, #0x4b0, lsl #16
+    .inst 0x0020110c //   340 extrh y[0] = z[11]                           scanning.py:32
+    add x16, x14, #1024, lsl #12
+    .inst 0x00201110 //   341 extrh x[320] = z[8]                          scanning.py:32
+    movz x14, #0x1180
+    movk x14, #0x490, lsl #16
+    .inst 0x0020110e //   342 extrh x[384] = z[9]                          scanning.py:32
+    add x13, x10, #384
+    .inst 0x0020104d //   359 stx x6, [scratch+384]                        scanning.py:32
+    movz x15, #0x15c0
+    movk x15, #0x4a0, lsl #16
+    .inst 0x0020110f //   343 extrh y[448] = z[10]                         scanning.py:32
+    movz x12, #0xe1f6
     movk x12, #0x15, lsl #16
     movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1407 vecint z[1] += x[340] + y[82]                scanning.py:26
-    movz x16, #0x1540
-    movk x16, #0x720, lsl #16
-    .inst 0x00201110 //  1396 extrh y[320] = z[50]                         scanning.py:42
-    sub x13, x12, #3844
-    sub x13, x13, #64, lsl #12
-    .inst 0x0020124d //  1411 vecint z[1] += x[80] + y[334]                scanning.py:26
-    add x14, x3, #256
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  1381 ldy y3, [scratch+256]                        scanning.py:42
-    movz x15, #0x1580
-    movk x15, #0x770, lsl #16
-    .inst 0x0020110f //  1397 extrh y[384] = z[55]                         scanning.py:42
-    add x12, x3, #1600
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //  1383 ldy y4, [scratch+1600]                       scanning.py:42
-    sub x16, x12, #128
-    .inst 0x00201010 //  1385 ldx x4, [scratch+1472]                       scanning.py:42
+    .inst 0x0020124c //   361 vecint z[1] += x[376] + y[502]               scanning.py:26
+    add x16, x14, #1024, lsl #12
+    .inst 0x00201110 //   344 extrh x[384] = z[13]                         scanning.py:32
+    add x14, x3, #512
+    .inst 0x0020106e //   357 sty y0, [scratch+512]                        scanning.py:32
+    sub x13, x12, #64
+    sub x13, x13, #272, lsl #12
+    .inst 0x0020124d //   360 vecint z[0] += x[312] + y[438]               scanning.py:26
+    add x15, x15, #1024, lsl #12
+    .inst 0x0020110f //   345 extrh y[448] = z[14]                         scanning.py:32
+    movz x12, #0x1140
+    movk x12, #0x4c0, lsl #16
+    .inst 0x0020110c //   346 extrh x[320] = z[12]                         scanning.py:32
+    movz x16, #0x1400
+    movk x16, #0x4f0, lsl #16
+    .inst 0x00201110 //   347 extrh y[0] = z[15]                           scanning.py:32
+    add x14, x13, #60
+    add x14, x14, #271, lsl #12
+    .inst 0x0020124e //   365 vecint z[1] += x[372] + y[498]               scanning.py:26
+    add x13, x10, #640
+    .inst 0x0020104d //   361 stx x6, [scratch+640]                        scanning.py:32
+    movz x15, #0x1180
+    movk x15, #0x510, lsl #16
+    .inst 0x0020110f //   348 extrh x[384] = z[17]                         scanning.py:32
+    sub x12, x14, #64
+    sub x12, x12, #272, lsl #12
+    .inst 0x0020124c //   364 vecint z[0] += x[308] + y[434]               scanning.py:26
+    add x16, x3, #768
+    .inst 0x00201070 //   364 sty y0, [scratch+768]                        scanning.py:32
+    movz x14, #0x1400
+    movk x14, #0x530, lsl #16
+    .inst 0x0020110e //   349 extrh y[0] = z[19]                           scanning.py:32
+    movz x13, #0x1140
+    movk x13, #0x500, lsl #16
+    .inst 0x0020110d //   350 extrh x[320] = z[16]                         scanning.py:32
+    movz x15, #0x15c0
+    movk x15, #0x520, lsl #16
+    .inst 0x0020110f //   351 extrh y[448] = z[18]                         scanning.py:32
+    add x12, x12, #60
+    add x12, x12, #271, lsl #12
+    .inst 0x0020124c //   369 vecint z[1] += x[368] + y[494]               scanning.py:26
+    add x16, x10, #896
+    .inst 0x00201050 //   365 stx x6, [scratch+896]                        scanning.py:32
+    add x14, x3, #1024
+    .inst 0x0020106e //   366 sty y0, [scratch+1024]                       scanning.py:32
+    sub x13, x12, #64
+    sub x13, x13, #272, lsl #12
+    .inst 0x0020124d //   368 vecint z[0] += x[304] + y[430]               scanning.py:26
+    movz x15, #0x1140
+    movk x15, #0x540, lsl #16
+    .inst 0x0020110f //   352 extrh x[320] = z[20]                         scanning.py:32
+    movz x12, #0x1180
+    movk x12, #0x550, lsl #16
+    .inst 0x0020110c //   353 extrh x[384] = z[21]                         scanning.py:32
+    add x16, x10, #1152
+    .inst 0x00201050 //   370 stx x6, [scratch+1152]                       scanning.py:32
+    movz x14, #0x15c0
+    movk x14, #0x560, lsl #16
+    .inst 0x0020110e //   354 extrh y[448] = z[22]                         scanning.py:32
+    movk x13, #0xb1aa
+    .inst 0x0020124d //   372 vecint z[0] += x[300] + y[426]               scanning.py:26
+    movz x15, #0x1400
+    movk x15, #0x570, lsl #16
+    .inst 0x0020110f //   355 extrh y[0] = z[23]                           scanning.py:32
+    add x12, x3, #1280
+    .inst 0x0020106c //   372 sty y0, [scratch+1280]                       scanning.py:32
+    add x16, x13, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //   373 vecint z[1] += x[364] + y[490]               scanning.py:26
+    movz x14, #0x1180
+    movk x14, #0x590, lsl #16
+    .inst 0x0020110e //   356 extrh x[384] = z[25]                         scanning.py:32
+    add x13, x15, #1024, lsl #12
+    .inst 0x0020110d //   357 extrh y[0] = z[27]                           scanning.py:32
+    movz x15, #0x15c0
+    movk x15, #0x5a0, lsl #16
+    .inst 0x0020110f //   358 extrh y[448] = z[26]                         scanning.py:32
+    movz x12, #0x1140
+    movk x12, #0x580, lsl #16
+    .inst 0x0020110c //   359 extrh x[320] = z[24]                         scanning.py:32
+    movk x16, #0xa1e6
+    .inst 0x00201250 //   377 vecint z[1] += x[360] + y[486]               scanning.py:26
+    add x14, x10, #1408
+    .inst 0x0020104e //   373 stx x6, [scratch+1408]                       scanning.py:32
+    movz x13, #0x1180
+    movk x13, #0x5d0, lsl #16
+    .inst 0x0020110d //   360 extrh x[384] = z[29]                         scanning.py:32
+    sub x15, x16, #64
+    sub x15, x15, #272, lsl #12
+    .inst 0x0020124f //   376 vecint z[0] += x[296] + y[422]               scanning.py:26
+    add x12, x3, #1536
+    .inst 0x0020106c //   374 sty y0, [scratch+1536]                       scanning.py:32
+    movz x16, #0x1140
+    movk x16, #0x5c0, lsl #16
+    .inst 0x00201110 //   361 extrh x[320] = z[28]                         scanning.py:32
+    movz x14, #0x15c0
+    movk x14, #0x5e0, lsl #16
+    .inst 0x0020110e //   362 extrh y[448] = z[30]                         scanning.py:32
+    movz x13, #0x1400
+    movk x13, #0x5f0, lsl #16
+    .inst 0x0020110d //   363 extrh y[0] = z[31]                           scanning.py:32
+    add x15, x3, #1792
+    .inst 0x0020106f //   380 sty y0, [scratch+1792]                       scanning.py:32
+    add x12, x10, #1664
+    .inst 0x0020104c //   377 stx x6, [scratch+1664]                       scanning.py:32
+    movz x16, #0x91e2
+    movk x16, #0x15, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   381 vecint z[1] += x[356] + y[482]               scanning.py:26
+    add x14, x13, #1024, lsl #12
+    .inst 0x0020110e //   364 extrh y[0] = z[35]                           scanning.py:32
+    movz x13, #0x1180
+    movk x13, #0x610, lsl #16
+    .inst 0x0020110d //   365 extrh x[384] = z[33]                         scanning.py:32
+    sub x15, x16, #64
+    sub x15, x15, #272, lsl #12
+    .inst 0x0020124f //   380 vecint z[0] += x[292] + y[418]               scanning.py:26
+    movz x12, #0x15c0
+    movk x12, #0x620, lsl #16
+    .inst 0x0020110c //   366 extrh y[448] = z[34]                         scanning.py:32
+    movz x16, #0x1140
+    movk x16, #0x600, lsl #16
+    .inst 0x00201110 //   367 extrh x[320] = z[32]                         scanning.py:32
+    add x14, x15, #60
+    add x14, x14, #271, lsl #12
+    .inst 0x0020124e //   385 vecint z[1] += x[352] + y[478]               scanning.py:26
+    add x13, x10, #1920
+    .inst 0x0020104d //   382 stx x6, [scratch+1920]                       scanning.py:32
+    movz x15, #0x1180
+    movk x15, #0x650, lsl #16
+    .inst 0x0020110f //   368 extrh x[384] = z[37]                         scanning.py:32
+    add x12, x3, #1984
+    .inst 0x0020106c //   381 sty y0, [scratch+1984]                       scanning.py:32
+    sub x16, x14, #64
+    sub x16, x16, #272, lsl #12
+    .inst 0x00201250 //   384 vecint z[0] += x[288] + y[414]               scanning.py:26
+    movz x14, #0x1140
+    movk x14, #0x640, lsl #16
+    .inst 0x0020110e //   369 extrh x[320] = z[36]                         scanning.py:32
+    movz x13, #0x1400
+    movk x13, #0x670, lsl #16
+    .inst 0x0020110d //   370 extrh y[0] = z[39]                           scanning.py:32
+    add x15, x10, #2048
+    .inst 0x0020104f //   385 stx x6, [scratch+2048]                       scanning.py:32
+    add x12, x3, #2112
+    .inst 0x0020106c //   387 sty y0, [scratch+2112]                       scanning.py:32
+    movz x16, #0x15c0
+    movk x16, #0x660, lsl #16
+    .inst 0x00201110 //   371 extrh y[448] = z[38]                         scanning.py:32
+    movz x14, #0x71da
+    movk x14, #0x15, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   389 vecint z[1] += x[348] + y[474]               scanning.py:26
+    sub x13, x14, #64
+    sub x13, x13, #272, lsl #12
+    .inst 0x0020124d //   388 vecint z[0] += x[284] + y[410]               scanning.py:26
+    add x15, x16, #1024, lsl #12
+    .inst 0x0020110f //   372 extrh y[448] = z[42]                         scanning.py:32
+    movz x12, #0x1140
+    movk x12, #0x680, lsl #16
+    .inst 0x0020110c //   373 extrh x[320] = z[40]                         scanning.py:32
+    movk x13, #0x6196
+    .inst 0x0020124d //   392 vecint z[0] += x[280] + y[406]               scanning.py:26
+    movz x16, #0x1180
+    movk x16, #0x690, lsl #16
+    .inst 0x00201110 //   374 extrh x[384] = z[41]                         scanning.py:32
+    movz x14, #0x1400
+    movk x14, #0x6b0, lsl #16
+    .inst 0x0020110e //   375 extrh y[0] = z[43]                           scanning.py:32
+    add x15, x13, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //   393 vecint z[1] += x[344] + y[470]               scanning.py:26
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020110c //   376 extrh x[320] = z[44]                         scanning.py:32
+    add x13, x10, #2176
+    .inst 0x0020104d //   391 stx x6, [scratch+2176]                       scanning.py:32
+    add x16, x3, #2240
+    .inst 0x00201070 //   392 sty y0, [scratch+2240]                       scanning.py:32
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //   377 extrh y[0] = z[47]                           scanning.py:32
+    movz x15, #0x15c0
+    movk x15, #0x6e0, lsl #16
+    .inst 0x0020110f //   378 extrh y[448] = z[46]                         scanning.py:32
+    add x12, x3, #2368
+    .inst 0x0020106c //   394 sty y0, [scratch+2368]                       scanning.py:32
+    movz x13, #0x1180
+    movk x13, #0x6d0, lsl #16
+    .inst 0x0020110d //   379 extrh x[384] = z[45]                         scanning.py:32
+    movz x16, #0x51d2
+    movk x16, #0x15, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   397 vecint z[1] += x[340] + y[466]               scanning.py:26
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //   380 extrh y[0] = z[51]                           scanning.py:32
+    add x15, x3, #2496
+    .inst 0x0020106f //   397 sty y0, [scratch+2496]                       scanning.py:32
+    add x12, x10, #2304
+    .inst 0x0020104c //   396 stx x6, [scratch+2304]                       scanning.py:32
+    sub x13, x16, #64
+    sub x13, x13, #272, lsl #12
+    .inst 0x0020124d //   396 vecint z[0] += x[276] + y[402]               scanning.py:26
+    movz x16, #0x1140
+    movk x16, #0x700, lsl #16
+    .inst 0x00201110 //   381 extrh x[320] = z[48]                         scanning.py:32
+    movz x14, #0x15c0
+    movk x14, #0x720, lsl #16
+    .inst 0x0020110e //   382 extrh y[448] = z[50]                         scanning.py:32
+    movk x13, #0x418e
+    .inst 0x0020124d //   400 vecint z[0] += x[272] + y[398]               scanning.py:26
+    movz x15, #0x1180
+    movk x15, #0x710, lsl #16
+    .inst 0x0020110f //   383 extrh x[384] = z[49]                         scanning.py:32
+    add x12, x13, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020124c //   401 vecint z[1] += x[336] + y[462]               scanning.py:26
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //   384 extrh x[320] = z[52]                         scanning.py:32
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //   385 extrh y[448] = z[54]                         scanning.py:32
+    movz x13, #0x1400
+    movk x13, #0x770, lsl #16
+    .inst 0x0020110d //   386 extrh y[0] = z[55]                           scanning.py:32
+    sub x15, x12, #68
+    sub x15, x15, #273, lsl #12
+    .inst 0x0020124f //   404 vecint z[0] += x[268] + y[394]               scanning.py:26
+    add x12, x10, #2432
+    .inst 0x0020104c //   400 stx x6, [scratch+2432]                       scanning.py:32
+    movz x16, #0x1180
+    movk x16, #0x750, lsl #16
+    .inst 0x00201110 //   387 extrh x[384] = z[53]                         scanning.py:32
+    add x14, x15, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   405 vecint z[1] += x[332] + y[458]               scanning.py:26
+    add x13, x3, #2624
+    .inst 0x0020106d //   403 sty y0, [scratch+2624]                       scanning.py:32
+    movz x15, #0x1400
+    movk x15, #0x7b0, lsl #16
+    .inst 0x0020110f //   388 extrh y[0] = z[59]                           scanning.py:32
+    add x12, x10, #2560
+    .inst 0x0020104c //   404 stx x6, [scratch+2560]                       scanning.py:32
+    movz x16, #0x1140
+    movk x16, #0x780, lsl #16
+    .inst 0x00201110 //   389 extrh x[320] = z[56]                         scanning.py:32
+    add x14, x3, #2752
+    .inst 0x0020106e //   405 sty y0, [scratch+2752]                       scanning.py:32
     movz x13, #0x1180
     movk x13, #0x790, lsl #16
-    .inst 0x0020110d //  1398 extrh x[384] = z[57]                         scanning.py:42
-    movz x14, #0x418a
-    movk x14, #0x22, lsl #16
-    movk x14, #0x8000, lsl #32
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1412 vecint z[2] -= x[144] + y[394]               scanning.py:69
-    movz x15, #0x1540
-    movk x15, #0x760, lsl #16
-    .inst 0x0020110f //  1399 extrh y[320] = z[54]                         scanning.py:42
-    sub x12, x8, #3423, lsl #12
-    .inst 0x0020110c //  1400 extrh x[64] = z[52]                          scanning.py:42
-    movz x16, #0x1080
-    movk x16, #0x750, lsl #16
-    .inst 0x00201110 //  1401 extrh x[128] = z[53]                         scanning.py:42
-    movz x13, #0x314a
-    movk x13, #0x11, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1415 vecint z[1] += x[76] + y[330]                scanning.py:26
-    movz x14, #0x20e0, lsl #16
-    movk x14, #0xc02, lsl #48
-    .inst 0x0020124e //  1386 vecint z[14] = z.u16 >> 3 round              saber.py:30
-    movz x15, #0x1580
-    movk x15, #0x7b0, lsl #16
-    .inst 0x0020110f //  1402 extrh y[384] = z[59]                         scanning.py:42
-    movk x13, #0x3186
-    movk x13, #0x22, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020124d //  1416 vecint z[2] -= x[140] + y[390]               scanning.py:69
-    movz x12, #0x1540
-    movk x12, #0x7a0, lsl #16
-    .inst 0x0020110c //  1403 extrh y[320] = z[58]                         scanning.py:42
-    sub x16, x14, #1536, lsl #12
-    .inst 0x00201250 //  1388 vecint z[8] = z.u16 >> 3 round               saber.py:30
-    movz x14, #0x1080
-    movk x14, #0x790, lsl #16
-    .inst 0x0020110e //  1404 extrh x[128] = z[57]                         scanning.py:42
-    sub x15, x8, #2399, lsl #12
-    .inst 0x0020110f //  1405 extrh x[64] = z[56]                          scanning.py:42
-    movz x13, #0x2146
-    movk x13, #0x11, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1419 vecint z[1] += x[72] + y[326]                scanning.py:26
-    add x12, x3, #128
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  1390 ldx x2, [scratch+128]                        scanning.py:42
-    movz x16, #0x1140
-    movk x16, #0x7c0, lsl #16
-    .inst 0x00201110 //  1406 extrh x[320] = z[60]                         scanning.py:42
-    movz x14, #0x1480
+    .inst 0x0020110d //   390 extrh x[384] = z[57]                         scanning.py:32
+    movz x15, #0x15c0
+    movk x15, #0x7a0, lsl #16
+    .inst 0x0020110f //   391 extrh y[448] = z[58]                         scanning.py:32
+    add x12, x10, #2688
+    .inst 0x0020104c //   407 stx x6, [scratch+2688]                       scanning.py:32
+    movz x16, #0x2186
+    movk x16, #0x4, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   408 vecint z[0] += x[264] + y[390]               scanning.py:26
+    add x14, x16, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   409 vecint z[1] += x[328] + y[454]               scanning.py:26
+    movz x13, #0x1140
+    movk x13, #0x7c0, lsl #16
+    .inst 0x0020110d //   392 extrh x[320] = z[60]                         scanning.py:32
+    add x15, x15, #1024, lsl #12
+    .inst 0x0020110f //   393 extrh y[448] = z[62]                         scanning.py:32
+    movk x16, #0x1182
+    .inst 0x00201250 //   412 vecint z[0] += x[260] + y[386]               scanning.py:26
+    add x12, x2, #0
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   388 ldy y6, [s]                                  scanning.py:56
+    movz x14, #0x1400
     movk x14, #0x7f0, lsl #16
-    .inst 0x0020110e //  1407 extrh y[128] = z[63]                         scanning.py:42
-    movz x15, #0x1440
-    movk x15, #0x7e0, lsl #16
-    .inst 0x0020110f //  1408 extrh y[64] = z[62]                          scanning.py:42
+    .inst 0x0020110e //   394 extrh y[0] = z[63]                           scanning.py:32
+    movz x13, #0x1180
+    movk x13, #0x7d0, lsl #16
+    .inst 0x0020110d //   395 extrh x[384] = z[61]                         scanning.py:32
+    add x15, x16, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //   413 vecint z[1] += x[324] + y[450]               scanning.py:26
+    .inst 0x002010a6 //   419 stz z0,z1, [out+512*i0]                      scanning.py:33
+    add x16, x13, #799, lsl #12
+    .inst 0x002011d0 //   421 mac16 z[0::2] = x[128] (*) y[384]            scanning.py:56
+    movz x12, #0x40
+    movk x12, #0x1, lsl #16
+    .inst 0x002011cc //   425 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    add x14, x5, #384
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   392 ldx x4, [a+2048*i0+384]                      scanning.py:58
+    movz x13, #0x80
+    .inst 0x002011cd //   429 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+    add x15, x2, #512
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //   393 ldy y7, [s+512]                              scanning.py:56
+    movz x16, #0xc0
+    movk x16, #0x7, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   433 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
+    add x12, x5, #192
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //   394 ldx x5, [a+2048*i0+192]                      scanning.py:58
+    movz x14, #0x180
+    movk x14, #0x815, lsl #16
+    .inst 0x002011ce //   437 mac16 z[1::2] = x[320] (*) y[384]            scanning.py:56
+    movz x13, #0x40
+    movk x13, #0x12, lsl #16
+    .inst 0x002011cd //   441 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+    movz x15, #0x80
+    movk x15, #0x11, lsl #16
+    .inst 0x002011cf //   445 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+    movz x16, #0xc0
+    movk x16, #0x10, lsl #16
+    .inst 0x002011d0 //   449 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+    add x12, x2, #448
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   396 ldy y1, [s+448]                              scanning.py:58
+    add x14, x2, #384
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //   397 ldy y2, [s+384]                              scanning.py:58
+    movz x13, #0x100
+    movk x13, #0x4, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   453 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
+    add x15, x5, #320
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //   398 ldx x2, [a+2048*i0+320]                      scanning.py:58
+    add x16, x13, #304, lsl #12
+    .inst 0x00201290 //   457 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
+    sub x12, x13, #4032
+    sub x12, x12, #31, lsl #12
+    .inst 0x0020128c //   461 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+    add x14, x12, #288, lsl #12
+    .inst 0x0020128e //   465 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
+    add x13, x5, #640
+    .inst 0x0020100d //   402 ldx x0,x1, [a+2048*i0+640]                   scanning.py:58
+    sub x15, x16, #128
+    sub x15, x15, #80, lsl #12
+    .inst 0x0020128f //   469 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+    add x16, x5, #576
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   405 ldx x7, [a+2048*i0+576]                      scanning.py:58
+    add x12, x5, #256
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   406 ldx x4, [a+2048*i0+256]                      scanning.py:58
+    sub x14, x15, #224, lsl #12
+    .inst 0x0020128e //   473 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+    sub x13, x15, #64
+    sub x13, x13, #208, lsl #12
+    .inst 0x0020128d //   477 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    movz x15, #0x1c0
+    .inst 0x002011cf //   481 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
+    add x16, x13, #240, lsl #12
+    .inst 0x00201290 //   485 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+    add x12, x15, #272, lsl #12
+    .inst 0x002011cc //   489 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+    add x14, x2, #640
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   414 ldy y7, [s+640]                              scanning.py:58
+    add x13, x2, #704
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //   415 ldy y5, [s+704]                              scanning.py:58
+    add x16, x2, #768
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //   416 ldy y1, [s+768]                              scanning.py:58
+    add x12, x2, #576
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   417 ldy y6, [s+576]                              scanning.py:58
+    movz x14, #0x180
+    movk x14, #0x10, lsl #16
+    .inst 0x002011ce //   493 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+    add x13, x15, #368, lsl #12
+    .inst 0x002011cd //   497 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+    add x16, x2, #896
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   422 ldy y2, [s+896]                              scanning.py:58
+    add x12, x5, #512
+    movk x12, #0x0, lsl #48
+    .inst 0x0020100c //   423 ldx x0, [a+2048*i0+512]                      scanning.py:56
+    sub x14, x14, #64
+    .inst 0x002011ce //   501 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+    movz x13, #0x180
+    movk x13, #0x7, lsl #16
+    .inst 0x002011cd //   505 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+    add x16, x5, #960
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   430 ldx x7, [a+2048*i0+960]                      scanning.py:58
+    movz x12, #0x40
+    movk x12, #0x17, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   509 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
+    .inst 0x002011cf //   513 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
+    add x14, x5, #896
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //   438 ldx x0, [a+2048*i0+896]                      scanning.py:58
+    movk x13, #0x140
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   517 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+    sub x16, x12, #368, lsl #12
+    .inst 0x00201290 //   521 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+    add x12, x2, #832
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //   446 ldy y5, [s+832]                              scanning.py:58
+    add x15, x5, #832
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   447 ldx x7, [a+2048*i0+832]                      scanning.py:58
+    .inst 0x0020128d //   525 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+    add x14, x13, #144, lsl #12
+    .inst 0x0020128e //   529 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
+    add x16, x13, #3904
+    add x16, x16, #255, lsl #12
+    .inst 0x00201290 //   533 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
+    add x12, x5, #768
+    movk x12, #0x0, lsl #48
+    .inst 0x0020100c //   458 ldx x0, [a+2048*i0+768]                      scanning.py:58
+    sub x15, x16, #368, lsl #12
+    .inst 0x0020128f //   537 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
+    add x13, x2, #960
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   462 ldy y6, [s+960]                              scanning.py:58
+    sub x14, x14, #4032
+    sub x14, x14, #239, lsl #12
+    .inst 0x0020128e //   541 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
+    add x16, x14, #240, lsl #12
+    .inst 0x00201290 //   545 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
+    add x12, x5, #1152
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   470 ldx x1, [a+2048*i0+1152]                     scanning.py:58
+    add x15, x13, #64
+    .inst 0x0020102f //   471 ldy y6, [s+1024]                             scanning.py:56
+    movk x14, #0x0, lsl #32
+    .inst 0x002011ce //   549 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+    add x13, x5, #1216
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   474 ldx x7, [a+2048*i0+1216]                     scanning.py:58
+    add x16, x14, #352, lsl #12
+    .inst 0x002011d0 //   553 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+    add x12, x5, #1088
+    movk x12, #0x0, lsl #48
+    .inst 0x0020100c //   478 ldx x0, [a+2048*i0+1088]                     scanning.py:58
+    add x15, x15, #64
+    .inst 0x0020102f //   479 ldy y6, [s+1088]                             scanning.py:58
+    movz x13, #0x180
+    .inst 0x002011cd //   557 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+    add x16, x13, #272, lsl #12
+    .inst 0x002011d0 //   561 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    add x12, x5, #1024
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   486 ldx x1, [a+2048*i0+1024]                     scanning.py:56
+    add x15, x15, #64
+    .inst 0x0020102f //   487 ldy y6, [s+1152]                             scanning.py:58
+    .inst 0x002011ce //   565 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+    add x13, x13, #256, lsl #12
+    .inst 0x002011cd //   569 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+    add x12, x5, #1472
+    movk x12, #0x0, lsl #48
+    .inst 0x0020100c //   494 ldx x0, [a+2048*i0+1472]                     scanning.py:58
+    add x15, x15, #64
+    .inst 0x0020102f //   495 ldy y6, [s+1216]                             scanning.py:58
+    movz x14, #0x180
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   573 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+    .inst 0x002011d0 //   577 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    add x13, x15, #192
+    .inst 0x0020102d //   502 ldy y6, [s+1408]                             scanning.py:58
+    add x12, x2, #1344
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //   503 ldy y5, [s+1344]                             scanning.py:58
+    add x15, x2, #1728
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   504 ldy y2, [s+1728]                             scanning.py:58
+    add x14, x2, #1280
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   505 ldy y1, [s+1280]                             scanning.py:58
+    movz x16, #0x40
+    movk x16, #0x10, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   581 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
+    add x13, x5, #1344
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //   506 ldx x0, [a+2048*i0+1344]                     scanning.py:58
+    add x12, x5, #1408
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   507 ldx x1, [a+2048*i0+1408]                     scanning.py:58
+    add x15, x2, #1984
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //   508 ldy y7, [s+1984]                             scanning.py:58
+    sub x14, x16, #240, lsl #12
+    .inst 0x0020128e //   585 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+    add x16, x16, #256
+    add x16, x16, #16, lsl #12
+    .inst 0x00201290 //   589 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
+    sub x13, x12, #128
+    .inst 0x0020100d //   514 ldx x1, [a+2048*i0+1280]                     scanning.py:58
+    add x12, x2, #1472
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   515 ldy y1, [s+1472]                             scanning.py:58
+    add x15, x14, #320
+    add x15, x15, #240, lsl #12
+    .inst 0x0020128f //   593 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
+    add x14, x14, #256, lsl #12
+    .inst 0x0020128e //   597 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
+    sub x16, x16, #272, lsl #12
+    .inst 0x00201290 //   601 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
+    add x13, x2, #1536
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //   526 ldy y5, [s+1536]                             scanning.py:56
+    sub x12, x15, #240, lsl #12
+    .inst 0x0020128c //   605 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
+    sub x15, x14, #160, lsl #12
+    .inst 0x0020128f //   609 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
+    movz x14, #0x140
+    movk x14, #0x3, lsl #16
+    .inst 0x002011ce //   613 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
+    add x16, x2, #1600
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   538 ldy y6, [s+1600]                             scanning.py:58
+    add x13, x5, #1728
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //   539 ldx x1, [a+2048*i0+1728]                     scanning.py:58
+    add x12, x14, #224, lsl #12
+    .inst 0x002011cc //   617 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    add x15, x2, #1664
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   542 ldy y1, [s+1664]                             scanning.py:58
+    add x14, x5, #1600
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //   543 ldx x0, [a+2048*i0+1600]                     scanning.py:58
+    movz x16, #0x180
+    .inst 0x002011d0 //   621 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+    add x13, x16, #304, lsl #12
+    .inst 0x002011cd //   625 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+    add x12, x5, #1536
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //   550 ldx x3, [a+2048*i0+1536]                     scanning.py:56
+    movz x15, #0x40
+    movk x15, #0x3, lsl #16
+    .inst 0x002011cf //   629 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+    add x14, x15, #208, lsl #12
+    .inst 0x002011ce //   633 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+    sub x16, x13, #256
+    .inst 0x002011d0 //   637 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+    add x13, x5, #1920
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   562 ldx x7, [a+2048*i0+1920]                     scanning.py:58
+    add x12, x2, #1792
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //   563 ldy y5, [s+1792]                             scanning.py:58
+    add x15, x5, #1984
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //   564 ldx x0, [a+2048*i0+1984]                     scanning.py:58
+    movz x14, #0x80
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   641 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
+    add x16, x14, #192
+    add x16, x16, #256, lsl #12
+    .inst 0x00201290 //   645 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
+    add x13, x2, #1856
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //   570 ldy y1, [s+1856]                             scanning.py:58
+    sub x12, x16, #144, lsl #12
+    .inst 0x0020128c //   649 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+    sub x15, x15, #128
+    .inst 0x0020100f //   574 ldx x0, [a+2048*i0+1856]                     scanning.py:58
+    sub x14, x14, #64
+    .inst 0x0020128e //   653 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+    add x16, x5, #1792
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   578 ldx x3, [a+2048*i0+1792]                     scanning.py:58
+    add x13, x14, #368, lsl #12
+    .inst 0x0020128d //   657 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
+    add x12, x2, #1920
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   582 ldy y6, [s+1920]                             scanning.py:58
+    add x15, x14, #320
+    add x15, x15, #256, lsl #12
+    .inst 0x0020128f //   661 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
+    sub x14, x15, #208, lsl #12
+    .inst 0x0020128e //   665 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    sub x16, x13, #3712
+    sub x16, x16, #351, lsl #12
+    .inst 0x00201290 //   669 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+    add x13, x16, #288, lsl #12
+    .inst 0x0020128d //   673 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    movz x12, #0x1040
+    movk x12, #0x430, lsl #16
+    .inst 0x0020110c //   679 extrh x[64] = z[3]                           scanning.py:42
+    add x15, x3, #1856
+    movk x15, #0x100, lsl #48
+    .inst 0x0020104f //   696 stx x1, [scratch+1856]                       scanning.py:42
+    add x14, x3, #0
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   602 ldx x7, [scratch]                            scanning.py:32
+    add x16, x3, #256
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //   603 ldy y5, [scratch+256]                        scanning.py:32
+    movz x13, #0x15c0
+    movk x13, #0x470, lsl #16
+    .inst 0x0020110d //   680 extrh y[448] = z[7]                          scanning.py:42
+    add x12, x14, #1600
+    .inst 0x0020106c //   697 sty y7, [scratch+1600]                       scanning.py:42
+    movz x15, #0x1580
+    movk x15, #0x460, lsl #16
+    .inst 0x0020110f //   677 extrh y[384] = z[6]                          scanning.py:42
+    movz x14, #0x1000
+    movk x14, #0x420, lsl #16
+    .inst 0x0020110e //   678 extrh x[0] = z[2]                            scanning.py:42
+    movz x16, #0xf800
+    movk x16, #0x10, lsl #16
+    movk x16, #0x5, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   696 vecint z[1] += x[62] + 0                     scanning.py:23
+    movz x13, #0x1040
+    movk x13, #0x450, lsl #16
+    .inst 0x0020110d //   681 extrh x[64] = z[5]                           scanning.py:42
+    add x12, x3, #1728
+    movk x12, #0x100, lsl #48
+    .inst 0x0020104c //   698 stx x1, [scratch+1728]                       scanning.py:42
+    sub x15, x16, #144, lsl #12
+    .inst 0x0020124f //   695 vecint z[0] += x[510] + 0                    scanning.py:23
+    add x14, x3, #128
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   626 ldx x7, [scratch+128]                        scanning.py:32
+    movz x16, #0x1000
+    movk x16, #0x440, lsl #16
+    .inst 0x00201110 //   682 extrh x[0] = z[4]                            scanning.py:42
+    movk x15, #0xf17a
+    movk x15, #0x0, lsl #32
+    .inst 0x0020124f //   699 vecint z[0] += x[508] + y[378]               scanning.py:26
     add x13, x14, #256
-    .inst 0x0020110d //  1409 extrh y[384] = z[63]                         scanning.py:42
-    movz x12, #0x2182
+    .inst 0x0020100d //   634 ldx x7, [scratch+384]                        scanning.py:32
+    add x12, x3, #512
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //   635 ldy y5, [scratch+512]                        scanning.py:32
+    add x14, x15, #64
+    add x14, x14, #144, lsl #12
+    .inst 0x0020124e //   700 vecint z[1] += x[60] + y[442]                scanning.py:26
+    movz x16, #0x1040
+    movk x16, #0x490, lsl #16
+    .inst 0x00201110 //   683 extrh x[64] = z[9]                           scanning.py:42
+    movz x15, #0x1580
+    movk x15, #0x4a0, lsl #16
+    .inst 0x0020110f //   684 extrh y[384] = z[10]                         scanning.py:42
+    movz x13, #0x1000
+    movk x13, #0x480, lsl #16
+    .inst 0x0020110d //   685 extrh x[0] = z[8]                            scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x4b0, lsl #16
+    .inst 0x0020110c //   686 extrh y[448] = z[11]                         scanning.py:42
+    movk x14, #0xe1b6
+    .inst 0x0020124e //   704 vecint z[1] += x[56] + y[438]                scanning.py:26
+    sub x16, x14, #64
+    sub x16, x16, #144, lsl #12
+    .inst 0x00201250 //   703 vecint z[0] += x[504] + y[374]               scanning.py:26
+    add x15, x15, #1024, lsl #12
+    .inst 0x0020110f //   687 extrh y[384] = z[14]                         scanning.py:42
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //   688 extrh x[0] = z[12]                           scanning.py:42
+    add x12, x3, #768
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //   670 ldy y5, [scratch+768]                        scanning.py:32
+    add x14, x3, #640
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   671 ldx x7, [scratch+640]                        scanning.py:32
+    movk x16, #0xd172
+    .inst 0x00201250 //   707 vecint z[0] += x[500] + y[370]               scanning.py:26
+    add x15, x12, #256
+    .inst 0x0020102f //   674 ldy y5, [scratch+1024]                       scanning.py:32
+    add x13, x14, #704
+    .inst 0x0020106d //   703 sty y7, [scratch+1344]                       scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x4f0, lsl #16
+    .inst 0x0020110c //   689 extrh y[448] = z[15]                         scanning.py:42
+    add x14, x14, #448
+    .inst 0x0020106e //   706 sty y7, [scratch+1088]                       scanning.py:42
+    add x16, x3, #1472
+    movk x16, #0x100, lsl #48
+    .inst 0x00201050 //   700 stx x1, [scratch+1472]                       scanning.py:42
+    movz x15, #0x1040
+    movk x15, #0x4d0, lsl #16
+    .inst 0x0020110f //   690 extrh x[64] = z[13]                          scanning.py:42
+    sub x13, x13, #448
+    .inst 0x0020100d //   679 ldx x7, [scratch+896]                        scanning.py:32
+    movz x12, #0xd1b2
+    movk x12, #0x10, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   708 vecint z[1] += x[52] + y[434]                scanning.py:26
+    movz x14, #0x1000
+    movk x14, #0x500, lsl #16
+    .inst 0x0020110e //   691 extrh x[0] = z[16]                           scanning.py:42
+    sub x16, x16, #256
+    .inst 0x00201050 //   707 stx x1, [scratch+1216]                       scanning.py:42
+    movz x15, #0x1580
+    movk x15, #0x520, lsl #16
+    .inst 0x0020110f //   692 extrh y[384] = z[18]                         scanning.py:42
+    sub x13, x12, #68
+    sub x13, x13, #145, lsl #12
+    .inst 0x0020124d //   711 vecint z[0] += x[496] + y[366]               scanning.py:26
+    add x12, x3, #1152
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   683 ldx x7, [scratch+1152]                       scanning.py:32
+    movz x14, #0x1040
+    movk x14, #0x510, lsl #16
+    .inst 0x0020110e //   693 extrh x[64] = z[17]                          scanning.py:42
+    movz x16, #0x15c0
+    movk x16, #0x530, lsl #16
+    .inst 0x00201110 //   694 extrh y[448] = z[19]                         scanning.py:42
+    add x15, x13, #64
+    add x15, x15, #144, lsl #12
+    .inst 0x0020124f //   712 vecint z[1] += x[48] + y[430]                scanning.py:26
+    add x13, x3, #1280
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //   686 ldy y5, [scratch+1280]                       scanning.py:32
+    movz x12, #0x1000
+    movk x12, #0x540, lsl #16
+    .inst 0x0020110c //   695 extrh x[0] = z[20]                           scanning.py:42
+    add x14, x3, #832
+    movk x14, #0x700, lsl #48
+    .inst 0x0020106e //   711 sty y7, [scratch+832]                        scanning.py:42
+    movz x16, #0x1580
+    movk x16, #0x560, lsl #16
+    .inst 0x00201110 //   696 extrh y[384] = z[22]                         scanning.py:42
+    sub x15, x15, #68
+    sub x15, x15, #145, lsl #12
+    .inst 0x0020124f //   715 vecint z[0] += x[492] + y[362]               scanning.py:26
+    add x13, x3, #960
+    movk x13, #0x100, lsl #48
+    .inst 0x0020104d //   710 stx x1, [scratch+960]                        scanning.py:42
+    add x12, x14, #576
+    .inst 0x0020100c //   689 ldx x7, [scratch+1408]                       scanning.py:32
+    movz x14, #0x1040
+    movk x14, #0x550, lsl #16
+    .inst 0x0020110e //   697 extrh x[64] = z[21]                          scanning.py:42
+    add x16, x3, #1536
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //   690 ldy y5, [scratch+1536]                       scanning.py:32
+    movz x15, #0x15c0
+    movk x15, #0x570, lsl #16
+    .inst 0x0020110f //   698 extrh y[448] = z[23]                         scanning.py:42
+    sub x13, x13, #256
+    .inst 0x0020104d //   714 stx x1, [scratch+704]                        scanning.py:42
+    sub x12, x12, #832
+    .inst 0x0020106c //   715 sty y7, [scratch+576]                        scanning.py:42
+    movz x14, #0xb1aa
+    movk x14, #0x10, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   716 vecint z[1] += x[44] + y[426]                scanning.py:26
+    movz x16, #0x1000
+    movk x16, #0x580, lsl #16
+    .inst 0x00201110 //   699 extrh x[0] = z[24]                           scanning.py:42
+    movz x15, #0x1580
+    movk x15, #0x5a0, lsl #16
+    .inst 0x0020110f //   700 extrh y[384] = z[26]                         scanning.py:42
+    sub x13, x14, #68
+    sub x13, x13, #145, lsl #12
+    .inst 0x0020124d //   719 vecint z[0] += x[488] + y[358]               scanning.py:26
+    movz x12, #0x15c0
+    movk x12, #0x5b0, lsl #16
+    .inst 0x0020110c //   701 extrh y[448] = z[27]                         scanning.py:42
+    movz x14, #0x1040
+    movk x14, #0x590, lsl #16
+    .inst 0x0020110e //   702 extrh x[64] = z[25]                          scanning.py:42
+    add x16, x13, #64
+    add x16, x16, #144, lsl #12
+    .inst 0x00201250 //   720 vecint z[1] += x[40] + y[422]                scanning.py:26
+    movz x15, #0x1000
+    movk x15, #0x5c0, lsl #16
+    .inst 0x0020110f //   703 extrh x[0] = z[28]                           scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x5e0, lsl #16
+    .inst 0x0020110d //   704 extrh y[384] = z[30]                         scanning.py:42
+    add x12, x3, #1792
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //   698 ldy y5, [scratch+1792]                       scanning.py:32
+    add x14, x3, #320
+    movk x14, #0x700, lsl #48
+    .inst 0x0020106e //   718 sty y7, [scratch+320]                        scanning.py:42
+    add x16, x3, #448
+    movk x16, #0x100, lsl #48
+    .inst 0x00201050 //   719 stx x1, [scratch+448]                        scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x5f0, lsl #16
+    .inst 0x0020110f //   705 extrh y[448] = z[31]                         scanning.py:42
+    movz x13, #0x1040
+    movk x13, #0x5d0, lsl #16
+    .inst 0x0020110d //   706 extrh x[64] = z[29]                          scanning.py:42
+    movz x12, #0x91a2
+    movk x12, #0x10, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   724 vecint z[1] += x[36] + y[418]                scanning.py:26
+    sub x14, x14, #256
+    .inst 0x0020106e //   722 sty y7, [scratch+64]                         scanning.py:42
+    sub x16, x16, #256
+    .inst 0x00201050 //   723 stx x1, [scratch+192]                        scanning.py:42
+    add x15, x13, #1024, lsl #12
+    .inst 0x0020110f //   707 extrh x[64] = z[33]                          scanning.py:42
+    sub x13, x16, #192
+    .inst 0x0020104d //   724 stx x1, [scratch]                            scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x630, lsl #16
+    .inst 0x0020110c //   708 extrh y[448] = z[35]                         scanning.py:42
+    add x14, x14, #64
+    .inst 0x0020106e //   725 sty y7, [scratch+128]                        scanning.py:42
+    add x16, x14, #1536
+    .inst 0x00201010 //   702 ldx x7, [scratch+1664]                       scanning.py:32
+    movz x15, #0x9162
+    movk x15, #0x7, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   723 vecint z[0] += x[484] + y[354]               scanning.py:26
+    movz x13, #0x1580
+    movk x13, #0x620, lsl #16
+    .inst 0x0020110d //   709 extrh y[384] = z[34]                         scanning.py:42
+    add x12, x3, #1984
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //   703 ldy y5, [scratch+1984]                       scanning.py:32
+    movz x14, #0x1000
+    movk x14, #0x600, lsl #16
+    .inst 0x0020110e //   710 extrh x[0] = z[32]                           scanning.py:42
+    add x16, x16, #256
+    .inst 0x00201010 //   704 ldx x7, [scratch+1920]                       scanning.py:32
+    movk x15, #0x815e
+    .inst 0x0020124f //   727 vecint z[0] += x[480] + y[350]               scanning.py:26
+    add x13, x15, #64
+    add x13, x13, #144, lsl #12
+    .inst 0x0020124d //   728 vecint z[1] += x[32] + y[414]                scanning.py:26
+    add x12, x14, #1024, lsl #12
+    .inst 0x0020110c //   711 extrh x[0] = z[36]                           scanning.py:42
+    movz x14, #0x1040
+    movk x14, #0x650, lsl #16
+    .inst 0x0020110e //   712 extrh x[64] = z[37]                          scanning.py:42
+    movz x16, #0x15c0
+    movk x16, #0x670, lsl #16
+    .inst 0x00201110 //   713 extrh y[448] = z[39]                         scanning.py:42
+    add x15, x3, #2112
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //   707 ldy y5, [scratch+2112]                       scanning.py:32
+    add x13, x3, #384
+    movk x13, #0x700, lsl #48
+    .inst 0x0020106d //   730 sty y7, [scratch+384]                        scanning.py:42
+    add x12, x13, #1664
+    .inst 0x0020100c //   708 ldx x7, [scratch+2048]                       scanning.py:32
+    add x14, x3, #256
+    movk x14, #0x100, lsl #48
+    .inst 0x0020104e //   729 stx x1, [scratch+256]                        scanning.py:42
+    movz x16, #0x1580
+    movk x16, #0x660, lsl #16
+    .inst 0x00201110 //   714 extrh y[384] = z[38]                         scanning.py:42
+    movz x15, #0x719a
+    movk x15, #0x10, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   732 vecint z[1] += x[28] + y[410]                scanning.py:26
+    movz x13, #0x1040
+    movk x13, #0x690, lsl #16
+    .inst 0x0020110d //   715 extrh x[64] = z[41]                          scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x6b0, lsl #16
+    .inst 0x0020110c //   716 extrh y[448] = z[43]                         scanning.py:42
+    add x14, x3, #640
+    movk x14, #0x700, lsl #48
+    .inst 0x0020106e //   733 sty y7, [scratch+640]                        scanning.py:42
+    sub x16, x15, #64
+    sub x16, x16, #144, lsl #12
+    .inst 0x00201250 //   731 vecint z[0] += x[476] + y[346]               scanning.py:26
+    add x15, x14, #1536
+    .inst 0x0020100f //   710 ldx x7, [scratch+2176]                       scanning.py:32
+    add x13, x3, #2240
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //   711 ldy y5, [scratch+2240]                       scanning.py:32
+    movz x12, #0x1000
+    movk x12, #0x680, lsl #16
+    .inst 0x0020110c //   717 extrh x[0] = z[40]                           scanning.py:42
+    movz x14, #0x1580
+    movk x14, #0x6a0, lsl #16
+    .inst 0x0020110e //   718 extrh y[384] = z[42]                         scanning.py:42
+    add x16, x16, #60
+    add x16, x16, #143, lsl #12
+    .inst 0x00201250 //   736 vecint z[1] += x[24] + y[406]                scanning.py:26
+    movz x15, #0x15c0
+    movk x15, #0x6f0, lsl #16
+    .inst 0x0020110f //   719 extrh y[448] = z[47]                         scanning.py:42
+    add x13, x3, #896
+    movk x13, #0x700, lsl #48
+    .inst 0x0020106d //   736 sty y7, [scratch+896]                        scanning.py:42
+    add x12, x3, #512
+    movk x12, #0x100, lsl #48
+    .inst 0x0020104c //   732 stx x1, [scratch+512]                        scanning.py:42
+    movz x14, #0x1040
+    movk x14, #0x6d0, lsl #16
+    .inst 0x0020110e //   720 extrh x[64] = z[45]                          scanning.py:42
+    add x16, x12, #256
+    .inst 0x00201050 //   737 stx x1, [scratch+768]                        scanning.py:42
+    movz x15, #0x6156
+    movk x15, #0x7, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   735 vecint z[0] += x[472] + y[342]               scanning.py:26
+    add x13, x13, #1408
+    .inst 0x0020100d //   714 ldx x7, [scratch+2304]                       scanning.py:32
+    movz x12, #0x1580
+    movk x12, #0x6e0, lsl #16
+    .inst 0x0020110c //   721 extrh y[384] = z[46]                         scanning.py:42
+    movz x14, #0x1000
+    movk x14, #0x6c0, lsl #16
+    .inst 0x0020110e //   722 extrh x[0] = z[44]                           scanning.py:42
+    add x16, x15, #60
+    add x16, x16, #143, lsl #12
+    .inst 0x00201250 //   740 vecint z[1] += x[20] + y[402]                scanning.py:26
+    movz x15, #0x1040
+    movk x15, #0x710, lsl #16
+    .inst 0x0020110f //   723 extrh x[64] = z[49]                          scanning.py:42
+    add x13, x3, #2368
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //   717 ldy y5, [scratch+2368]                       scanning.py:32
+    movz x12, #0x15c0
+    movk x12, #0x730, lsl #16
+    .inst 0x0020110c //   724 extrh y[448] = z[51]                         scanning.py:42
+    sub x14, x16, #64
+    sub x14, x14, #144, lsl #12
+    .inst 0x0020124e //   739 vecint z[0] += x[468] + y[338]               scanning.py:26
+    movz x16, #0x1580
+    movk x16, #0x720, lsl #16
+    .inst 0x00201110 //   725 extrh y[384] = z[50]                         scanning.py:42
+    add x15, x13, #128
+    .inst 0x0020102f //   719 ldy y5, [scratch+2496]                       scanning.py:32
+    add x13, x3, #2432
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   720 ldx x7, [scratch+2432]                       scanning.py:32
+    sub x12, x8, #4095, lsl #12
+    .inst 0x0020110c //   726 extrh x[0] = z[48]                           scanning.py:42
+    add x14, x14, #60
+    add x14, x14, #143, lsl #12
+    .inst 0x0020124e //   744 vecint z[1] += x[16] + y[398]                scanning.py:26
+    sub x16, x14, #64
+    sub x16, x16, #144, lsl #12
+    .inst 0x00201250 //   743 vecint z[0] += x[464] + y[334]               scanning.py:26
+    movz x15, #0x1580
+    movk x15, #0x760, lsl #16
+    .inst 0x0020110f //   727 extrh y[384] = z[54]                         scanning.py:42
+    add x13, x3, #2624
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //   721 ldy y5, [scratch+2624]                       scanning.py:32
+    add x12, x3, #2560
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   722 ldx x7, [scratch+2560]                       scanning.py:32
+    sub x14, x8, #3071, lsl #12
+    .inst 0x0020110e //   728 extrh x[0] = z[52]                           scanning.py:42
+    movk x16, #0x314a
+    .inst 0x00201250 //   747 vecint z[0] += x[460] + y[330]               scanning.py:26
+    add x15, x12, #128
+    .inst 0x0020100f //   723 ldx x7, [scratch+2688]                       scanning.py:32
+    add x13, x13, #128
+    .inst 0x0020102d //   724 ldy y5, [scratch+2752]                       scanning.py:32
+    sub x12, x12, #1408
+    .inst 0x0020106c //   741 sty y7, [scratch+1152]                       scanning.py:42
+    movz x14, #0x15c0
+    movk x14, #0x770, lsl #16
+    .inst 0x0020110e //   729 extrh y[448] = z[55]                         scanning.py:42
+    add x16, x3, #1024
+    movk x16, #0x100, lsl #48
+    .inst 0x00201050 //   740 stx x1, [scratch+1024]                       scanning.py:42
+    movz x15, #0x1040
+    movk x15, #0x750, lsl #16
+    .inst 0x0020110f //   730 extrh x[64] = z[53]                          scanning.py:42
+    movz x13, #0x318a
+    movk x13, #0x10, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   748 vecint z[1] += x[12] + y[394]                scanning.py:26
+    sub x12, x8, #2047, lsl #12
+    .inst 0x0020110c //   731 extrh x[0] = z[56]                           scanning.py:42
+    add x14, x16, #256
+    .inst 0x0020104e //   747 stx x1, [scratch+1280]                       scanning.py:42
+    add x16, x15, #1024, lsl #12
+    .inst 0x00201110 //   732 extrh x[64] = z[57]                          scanning.py:42
+    add x15, x3, #1408
+    movk x15, #0x700, lsl #48
+    .inst 0x0020106f //   746 sty y7, [scratch+1408]                       scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x7a0, lsl #16
+    .inst 0x0020110d //   733 extrh y[384] = z[58]                         scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x7b0, lsl #16
+    .inst 0x0020110c //   734 extrh y[448] = z[59]                         scanning.py:42
+    movz x14, #0x1440
+    movk x14, #0x7e0, lsl #16
+    .inst 0x0020110e //   735 extrh y[64] = z[62]                          scanning.py:42
+    movz x16, #0x2186
+    movk x16, #0x10, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   752 vecint z[1] += x[8] + y[390]                 scanning.py:26
+    sub x15, x16, #64
+    sub x15, x15, #144, lsl #12
+    .inst 0x0020124f //   751 vecint z[0] += x[456] + y[326]               scanning.py:26
+    movz x13, #0x1480
+    movk x13, #0x7f0, lsl #16
+    .inst 0x0020110d //   736 extrh y[128] = z[63]                         scanning.py:42
+    movz x12, #0x11c0
+    movk x12, #0x7c0, lsl #16
+    .inst 0x0020110c //   737 extrh x[448] = z[60]                         scanning.py:42
+    sub x14, x8, #767, lsl #12
+    .inst 0x0020110e //   738 extrh x[0] = z[61]                           scanning.py:42
+    add x16, x16, #3772
+    add x16, x16, #110, lsl #12
+    .inst 0x00201250 //   756 vecint z[1] += x[452] + y[66]                scanning.py:26
+    add x15, x2, #0
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //   732 ldy y6, [s]                                  scanning.py:56
+    add x13, x2, #64
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //   733 ldy y5, [s+64]                               scanning.py:58
+    sub x12, x16, #64
+    sub x12, x12, #272, lsl #12
+    .inst 0x0020124c //   755 vecint z[0] += x[388] + y[2]                 scanning.py:26
+    add x14, x6, #128
+    .inst 0x002010ae //   762 stz z0,z1, [out+512*i0+128]                  scanning.py:37
+    movz x16, #0x180
+    movk x16, #0x812, lsl #16
+    .inst 0x002011d0 //   764 mac16 z[1::2] = x[128] (*) y[384]            scanning.py:56
+    sub x15, x16, #224, lsl #12
+    .inst 0x002011cf //   768 mac16 z[0::2] = x[256] (*) y[384]            scanning.py:56
+    add x13, x2, #128
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   735 ldy y6, [s+128]                              scanning.py:58
+    movz x12, #0x140
+    movk x12, #0x14, lsl #16
+    .inst 0x002011cc //   772 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+    sub x14, x12, #240, lsl #12
+    .inst 0x002011ce //   776 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+    add x16, x5, #128
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   736 ldx x6, [a+2048*i0+128]                      scanning.py:58
+    movk x15, #0x6, lsl #16
+    .inst 0x002011cf //   780 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+    add x13, x2, #384
+    .inst 0x0020102d //   737 ldy y0, [s+384]                              scanning.py:58
+    add x12, x5, #64
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   738 ldx x7, [a+2048*i0+64]                       scanning.py:58
+    movz x14, #0xc0
+    movk x14, #0x7, lsl #16
+    .inst 0x002011ce //   784 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+    add x16, x2, #320
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //   739 ldy y1, [s+320]                              scanning.py:58
+    add x15, x15, #240, lsl #12
+    .inst 0x002011cf //   788 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+    add x13, x14, #240, lsl #12
+    .inst 0x002011cd //   792 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+    add x12, x5, #384
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //   740 ldx x6, [a+2048*i0+384]                      scanning.py:58
+    movz x14, #0x100
+    movk x14, #0x17, lsl #16
+    .inst 0x002011ce //   796 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+    add x16, x5, #0
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //   741 ldx x4, [a+2048*i0]                          scanning.py:56
+    movz x15, #0x40
+    movk x15, #0x14, lsl #16
+    .inst 0x002011cf //   800 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+    sub x13, x14, #304, lsl #12
+    .inst 0x002011cd //   804 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+    add x12, x5, #768
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //   744 ldx x5, [a+2048*i0+768]                      scanning.py:58
+    add x14, x16, #832
+    .inst 0x0020100e //   745 ldx x4, [a+2048*i0+832]                      scanning.py:58
+    add x16, x5, #448
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   746 ldx x7, [a+2048*i0+448]                      scanning.py:58
+    sub x13, x15, #208, lsl #12
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   808 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
+    movz x12, #0x17, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   812 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
+    sub x14, x12, #272, lsl #12
+    .inst 0x0020128e //   816 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+    add x16, x2, #576
+    .inst 0x00201030 //   749 ldy y0, [s+576]                              scanning.py:58
+    add x13, x2, #448
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //   750 ldy y1, [s+448]                              scanning.py:58
+    sub x12, x12, #4032
+    sub x12, x12, #15, lsl #12
+    .inst 0x0020128c //   820 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
+    sub x14, x12, #320, lsl #12
+    .inst 0x0020128e //   824 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+    add x16, x13, #64
+    .inst 0x00201030 //   753 ldy y1, [s+512]                              scanning.py:56
+    .inst 0x002011cf //   828 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+    add x13, x5, #704
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   756 ldx x2, [a+2048*i0+704]                      scanning.py:58
+    movz x12, #0x15, lsl #16
+    .inst 0x002011cc //   832 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    sub x16, x15, #240, lsl #12
+    .inst 0x002011d0 //   836 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    add x15, x2, #640
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   763 ldy y1, [s+640]                              scanning.py:58
+    add x13, x16, #208, lsl #12
+    .inst 0x002011cd //   840 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+    movz x15, #0x2, lsl #16
+    .inst 0x002011cf //   844 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+    add x13, x2, #704
+    .inst 0x0020102d //   769 ldy y0, [s+704]                              scanning.py:58
+    add x13, x5, #640
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //   770 ldx x5, [a+2048*i0+640]                      scanning.py:58
+    .inst 0x002011d0 //   848 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    add x13, x5, #576
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   773 ldx x2, [a+2048*i0+576]                      scanning.py:58
+    .inst 0x002011cf //   852 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+    .inst 0x002011cc //   856 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    add x16, x5, #512
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //   781 ldx x5, [a+2048*i0+512]                      scanning.py:56
+    add x13, x2, #832
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //   782 ldy y1, [s+832]                              scanning.py:58
+    add x12, x2, #768
+    .inst 0x0020102c //   783 ldy y0, [s+768]                              scanning.py:58
+    movz x16, #0x12, lsl #16
+    .inst 0x002011d0 //   860 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+    movz x13, #0x5, lsl #16
+    .inst 0x002011cd //   864 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+    movz x12, #0x40
+    movk x12, #0x15, lsl #16
+    .inst 0x002011cc //   868 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+    add x12, x5, #960
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //   793 ldx x2, [a+2048*i0+960]                      scanning.py:58
+    .inst 0x0020128e //   872 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+    add x12, x5, #896
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //   797 ldx x5, [a+2048*i0+896]                      scanning.py:58
+    add x14, x2, #960
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   798 ldy y1, [s+960]                              scanning.py:58
+    add x12, x2, #896
+    .inst 0x0020102c //   799 ldy y0, [s+896]                              scanning.py:58
+    movz x14, #0x5, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   876 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    add x12, x14, #208, lsl #12
+    .inst 0x0020128c //   880 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
+    add x14, x14, #64
+    add x14, x14, #256, lsl #12
+    .inst 0x0020128e //   884 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
+    sub x12, x14, #272, lsl #12
+    .inst 0x0020128c //   888 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
+    add x14, x2, #1024
+    .inst 0x0020102e //   813 ldy y0, [s+1024]                             scanning.py:56
+    add x12, x5, #1344
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   814 ldx x4, [a+2048*i0+1344]                     scanning.py:58
+    add x14, x2, #1088
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   815 ldy y1, [s+1088]                             scanning.py:58
+    movz x12, #0x14, lsl #16
+    .inst 0x002011cc //   892 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+    add x14, x5, #1152
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //   817 ldx x5, [a+2048*i0+1152]                     scanning.py:58
+    add x12, x5, #1280
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //   818 ldx x2, [a+2048*i0+1280]                     scanning.py:58
+    .inst 0x002011cf //   896 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+    add x14, x2, #1152
+    .inst 0x0020102e //   821 ldy y0, [s+1152]                             scanning.py:58
+    add x12, x16, #64
+    .inst 0x002011cc //   900 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+    add x14, x5, #1216
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //   825 ldx x2, [a+2048*i0+1216]                     scanning.py:58
+    .inst 0x002011d0 //   904 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+    add x14, x15, #64
+    .inst 0x002011ce //   908 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
+    .inst 0x002011cd //   912 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+    add x16, x2, #1216
+    .inst 0x00201030 //   837 ldy y0, [s+1216]                             scanning.py:58
+    add x14, x5, #1088
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //   838 ldx x2, [a+2048*i0+1088]                     scanning.py:58
+    movz x13, #0x15, lsl #16
+    .inst 0x002011cd //   916 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    .inst 0x002011cf //   920 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+    add x16, x5, #1024
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //   845 ldx x5, [a+2048*i0+1024]                     scanning.py:56
+    add x14, x2, #1280
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   846 ldy y1, [s+1280]                             scanning.py:58
+    .inst 0x002011cc //   924 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+    add x15, x5, #1472
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //   849 ldx x2, [a+2048*i0+1472]                     scanning.py:58
+    add x16, x2, #1344
+    .inst 0x00201030 //   850 ldy y0, [s+1344]                             scanning.py:58
+    .inst 0x002011cd //   928 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    sub x14, x12, #208, lsl #12
+    .inst 0x002011ce //   932 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    add x15, x2, #1408
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   857 ldy y1, [s+1408]                             scanning.py:58
+    add x16, x5, #1408
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //   858 ldx x5, [a+2048*i0+1408]                     scanning.py:58
+    add x13, x12, #0
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   936 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
+    movz x15, #0x2, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   940 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
+    sub x16, x13, #208, lsl #12
+    .inst 0x00201290 //   944 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    add x13, x5, #1856
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   869 ldx x2, [a+2048*i0+1856]                     scanning.py:58
+    add x15, x2, #1472
+    .inst 0x0020102f //   870 ldy y0, [s+1472]                             scanning.py:58
+    movz x13, #0x15, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   948 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+    add x15, x2, #1536
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   873 ldy y1, [s+1536]                             scanning.py:56
+    .inst 0x002011cc //   952 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+    sub x13, x13, #272, lsl #12
+    .inst 0x0020128d //   956 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+    add x15, x5, #1728
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //   881 ldx x5, [a+2048*i0+1728]                     scanning.py:58
+    add x12, x2, #1600
+    .inst 0x0020102c //   882 ldy y0, [s+1600]                             scanning.py:58
+    sub x13, x14, #32, lsl #12
+    .inst 0x002011cd //   960 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+    add x15, x2, #1664
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   885 ldy y1, [s+1664]                             scanning.py:58
+    movz x12, #0x13, lsl #16
+    .inst 0x002011cc //   964 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+    movz x15, #0x5, lsl #16
+    .inst 0x002011cf //   968 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+    add x12, x5, #1664
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //   893 ldx x3, [a+2048*i0+1664]                     scanning.py:58
+    .inst 0x002011cd //   972 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+    add x15, x14, #256, lsl #12
+    .inst 0x002011cf //   976 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+    add x12, x5, #1600
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //   901 ldx x5, [a+2048*i0+1600]                     scanning.py:58
+    add x12, x2, #1728
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   902 ldy y1, [s+1728]                             scanning.py:58
+    .inst 0x002011ce //   980 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    add x12, x14, #224, lsl #12
+    .inst 0x002011cc //   984 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+    add x14, x5, #1536
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //   909 ldx x3, [a+2048*i0+1536]                     scanning.py:56
+    add x14, x2, #1792
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   910 ldy y1, [s+1792]                             scanning.py:58
+    .inst 0x002011cd //   988 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+    .inst 0x002011cf //   992 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+    add x14, x5, #1984
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //   917 ldx x5, [a+2048*i0+1984]                     scanning.py:58
+    add x13, x2, #1856
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //   918 ldy y1, [s+1856]                             scanning.py:58
+    .inst 0x00201290 //   996 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    .inst 0x002011cc //  1000 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+    add x15, x5, #1920
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //   925 ldx x3, [a+2048*i0+1920]                     scanning.py:58
+    add x14, x13, #64
+    .inst 0x0020102e //   926 ldy y1, [s+1920]                             scanning.py:58
+    sub x13, x16, #32, lsl #12
+    .inst 0x0020128d //  1004 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
+    add x16, x16, #256, lsl #12
+    .inst 0x00201290 //  1008 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
+    add x12, x14, #64
+    .inst 0x0020102c //   933 ldy y1, [s+1984]                             scanning.py:58
+    sub x15, x13, #16, lsl #12
+    .inst 0x0020128f //  1012 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+    add x14, x13, #256, lsl #12
+    .inst 0x0020128e //  1016 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
+    add x13, x3, #1856
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   941 ldx x2, [scratch+1856]                       scanning.py:42
+    movz x16, #0x10c0
+    movk x16, #0x420, lsl #16
+    .inst 0x00201110 //  1020 extrh x[192] = z[2]                          scanning.py:42
+    movk x15, #0xf800
+    movk x15, #0x5, lsl #32
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1037 vecint z[0] += x[190] + 0                    scanning.py:23
+    movz x12, #0x1100
+    movk x12, #0x430, lsl #16
+    .inst 0x0020110c //  1022 extrh x[256] = z[3]                          scanning.py:42
+    add x14, x15, #272, lsl #12
+    .inst 0x0020124e //  1039 vecint z[1] += x[254] + 0                    scanning.py:23
+    sub x13, x13, #128
+    .inst 0x0020100d //   957 ldx x2, [scratch+1728]                       scanning.py:42
+    add x16, x16, #512, lsl #12
+    .inst 0x00201110 //  1021 extrh x[192] = z[4]                          scanning.py:42
+    add x15, x3, #1600
+    .inst 0x0020102f //   961 ldy y0, [scratch+1600]                       scanning.py:42
+    movz x12, #0x1440
+    movk x12, #0x460, lsl #16
+    .inst 0x0020110c //  1023 extrh y[64] = z[6]                           scanning.py:42
+    movz x14, #0xf03a
+    movk x14, #0x2, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1041 vecint z[0] += x[188] + y[58]                scanning.py:26
+    add x13, x3, #1536
+    movk x13, #0x400, lsl #48
+    .inst 0x0020104d //  1039 stx x4, [scratch+1536]                       scanning.py:42
+    movz x16, #0x1100
+    movk x16, #0x450, lsl #16
+    .inst 0x00201110 //  1024 extrh x[256] = z[5]                          scanning.py:42
+    add x15, x3, #1664
+    movk x15, #0x200, lsl #48
+    .inst 0x0020106f //   969 sty y2, [scratch+1664]                       scanning.py:42
+    movz x12, #0x1480
+    movk x12, #0x470, lsl #16
+    .inst 0x0020110c //  1025 extrh y[128] = z[7]                          scanning.py:42
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //  1043 vecint z[1] += x[252] + y[122]               scanning.py:26
+    sub x13, x15, #192
+    .inst 0x0020100d //   981 ldx x2, [scratch+1472]                       scanning.py:42
+    movz x16, #0x10c0
+    movk x16, #0x480, lsl #16
+    .inst 0x00201110 //  1026 extrh x[192] = z[8]                          scanning.py:42
+    add x15, x3, #1344
+    .inst 0x0020102f //   985 ldy y0, [scratch+1344]                       scanning.py:42
+    movz x12, #0x1440
+    movk x12, #0x4a0, lsl #16
+    .inst 0x0020110c //  1027 extrh y[64] = z[10]                          scanning.py:42
+    sub x14, x14, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //  1045 vecint z[0] += x[184] + y[54]                scanning.py:26
+    add x13, x3, #1792
+    movk x13, #0x400, lsl #48
+    .inst 0x0020104d //  1041 stx x4, [scratch+1792]                       scanning.py:42
+    movz x16, #0x1100
+    movk x16, #0x490, lsl #16
+    .inst 0x00201110 //  1028 extrh x[256] = z[9]                          scanning.py:42
+    add x15, x3, #1920
+    movk x15, #0x200, lsl #48
+    .inst 0x0020106f //  1042 sty y2, [scratch+1920]                       scanning.py:42
+    movz x12, #0x1480
+    movk x12, #0x4b0, lsl #16
+    .inst 0x0020110c //  1029 extrh y[128] = z[11]                         scanning.py:42
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //  1047 vecint z[1] += x[248] + y[118]               scanning.py:26
+    movz x13, #0x1440
+    movk x13, #0x4e0, lsl #16
+    .inst 0x0020110d //  1030 extrh y[64] = z[14]                          scanning.py:42
+    movz x16, #0x10c0
+    movk x16, #0x4c0, lsl #16
+    .inst 0x00201110 //  1031 extrh x[192] = z[12]                         scanning.py:42
+    add x15, x3, #1984
+    movk x15, #0x400, lsl #48
+    .inst 0x0020104f //  1045 stx x4, [scratch+1984]                       scanning.py:42
+    add x12, x3, #2048
+    movk x12, #0x200, lsl #48
+    .inst 0x0020106c //  1046 sty y2, [scratch+2048]                       scanning.py:42
+    movz x14, #0x1480
+    movk x14, #0x4f0, lsl #16
+    .inst 0x0020110e //  1032 extrh y[128] = z[15]                         scanning.py:42
+    sub x13, x12, #832
+    .inst 0x0020100d //  1017 ldx x2, [scratch+1216]                       scanning.py:42
+    add x16, x3, #1088
+    .inst 0x00201030 //  1018 ldy y0, [scratch+1088]                       scanning.py:42
+    add x15, x12, #128
+    .inst 0x0020106f //  1049 sty y2, [scratch+2176]                       scanning.py:42
+    movz x12, #0xd032
+    movk x12, #0x2, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1049 vecint z[0] += x[180] + y[50]                scanning.py:26
+    add x14, x3, #832
+    .inst 0x0020102e //  1021 ldy y0, [scratch+832]                        scanning.py:42
+    sub x13, x13, #256
+    .inst 0x0020100d //  1022 ldx x2, [scratch+960]                        scanning.py:42
+    movz x16, #0x1100
+    movk x16, #0x4d0, lsl #16
+    .inst 0x00201110 //  1033 extrh x[256] = z[13]                         scanning.py:42
+    add x15, x12, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //  1051 vecint z[1] += x[244] + y[114]               scanning.py:26
+    add x12, x3, #2112
+    movk x12, #0x400, lsl #48
+    .inst 0x0020104c //  1050 stx x4, [scratch+2112]                       scanning.py:42
+    movz x14, #0x1480
+    movk x14, #0x530, lsl #16
+    .inst 0x0020110e //  1034 extrh y[128] = z[19]                         scanning.py:42
+    add x13, x16, #1024, lsl #12
+    .inst 0x0020110d //  1035 extrh x[256] = z[17]                         scanning.py:42
+    add x16, x12, #128
+    .inst 0x00201050 //  1052 stx x4, [scratch+2240]                       scanning.py:42
+    add x15, x3, #2304
+    movk x15, #0x200, lsl #48
+    .inst 0x0020106f //  1051 sty y2, [scratch+2304]                       scanning.py:42
+    movz x12, #0x1440
+    movk x12, #0x520, lsl #16
+    .inst 0x0020110c //  1036 extrh y[64] = z[18]                          scanning.py:42
+    movz x14, #0x10c0
+    movk x14, #0x500, lsl #16
+    .inst 0x0020110e //  1037 extrh x[192] = z[16]                         scanning.py:42
+    movz x13, #0xc02e
+    movk x13, #0x2, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1054 vecint z[0] += x[176] + y[46]                scanning.py:26
+    add x16, x3, #576
+    .inst 0x00201030 //  1028 ldy y0, [scratch+576]                        scanning.py:42
+    add x15, x13, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //  1055 vecint z[1] += x[240] + y[110]               scanning.py:26
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020110c //  1038 extrh y[64] = z[22]                          scanning.py:42
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //  1039 extrh x[192] = z[20]                         scanning.py:42
+    add x13, x3, #704
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //  1031 ldx x2, [scratch+704]                        scanning.py:42
+    sub x16, x15, #68
+    sub x16, x16, #273, lsl #12
+    .inst 0x00201250 //  1058 vecint z[0] += x[172] + y[42]                scanning.py:26
+    add x15, x3, #320
+    .inst 0x0020102f //  1032 ldy y0, [scratch+320]                        scanning.py:42
+    movz x12, #0x1480
+    movk x12, #0x570, lsl #16
+    .inst 0x0020110c //  1040 extrh y[128] = z[23]                         scanning.py:42
+    movz x14, #0x1100
+    movk x14, #0x550, lsl #16
+    .inst 0x0020110e //  1041 extrh x[256] = z[21]                         scanning.py:42
+    sub x13, x13, #256
+    .inst 0x0020100d //  1034 ldx x2, [scratch+448]                        scanning.py:42
+    add x16, x3, #2368
+    movk x16, #0x400, lsl #48
+    .inst 0x00201050 //  1058 stx x4, [scratch+2368]                       scanning.py:42
+    add x15, x13, #1984
+    .inst 0x0020106f //  1057 sty y2, [scratch+2432]                       scanning.py:42
+    movz x12, #0xb06a
+    movk x12, #0x13, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1059 vecint z[1] += x[236] + y[106]               scanning.py:26
+    movz x14, #0x1440
+    movk x14, #0x5a0, lsl #16
+    .inst 0x0020110e //  1042 extrh y[64] = z[26]                          scanning.py:42
+    movz x13, #0x10c0
+    movk x13, #0x580, lsl #16
+    .inst 0x0020110d //  1043 extrh x[192] = z[24]                         scanning.py:42
+    sub x16, x12, #68
+    sub x16, x16, #273, lsl #12
+    .inst 0x00201250 //  1062 vecint z[0] += x[168] + y[38]                scanning.py:26
+    add x15, x3, #64
+    .inst 0x0020102f //  1038 ldy y0, [scratch+64]                         scanning.py:42
+    movz x12, #0x1100
+    movk x12, #0x590, lsl #16
+    .inst 0x0020110c //  1044 extrh x[256] = z[25]                         scanning.py:42
+    add x14, x3, #2496
+    movk x14, #0x400, lsl #48
+    .inst 0x0020104e //  1061 stx x4, [scratch+2496]                       scanning.py:42
+    add x13, x3, #192
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //  1039 ldx x2, [scratch+192]                        scanning.py:42
+    movz x16, #0x1480
+    movk x16, #0x5b0, lsl #16
+    .inst 0x00201110 //  1045 extrh y[128] = z[27]                         scanning.py:42
+    movz x15, #0xa066
+    movk x15, #0x13, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1063 vecint z[1] += x[232] + y[102]               scanning.py:26
+    movz x12, #0x1440
+    movk x12, #0x5e0, lsl #16
+    .inst 0x0020110c //  1046 extrh y[64] = z[30]                          scanning.py:42
+    movz x14, #0x10c0
+    movk x14, #0x5c0, lsl #16
+    .inst 0x0020110e //  1047 extrh x[192] = z[28]                         scanning.py:42
+    sub x13, x15, #68
+    sub x13, x13, #273, lsl #12
+    .inst 0x0020124d //  1066 vecint z[0] += x[164] + y[34]                scanning.py:26
+    add x16, x3, #128
+    .inst 0x00201030 //  1042 ldy y0, [scratch+128]                        scanning.py:42
+    add x15, x3, #2560
+    movk x15, #0x200, lsl #48
+    .inst 0x0020106f //  1062 sty y2, [scratch+2560]                       scanning.py:42
+    movz x12, #0x1100
+    movk x12, #0x5d0, lsl #16
+    .inst 0x0020110c //  1048 extrh x[256] = z[29]                         scanning.py:42
+    movz x14, #0x1480
+    movk x14, #0x5f0, lsl #16
+    .inst 0x0020110e //  1049 extrh y[128] = z[31]                         scanning.py:42
+    add x13, x15, #128
+    .inst 0x0020106d //  1066 sty y2, [scratch+2688]                       scanning.py:42
+    movz x16, #0x9062
+    movk x16, #0x13, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1067 vecint z[1] += x[228] + y[98]                scanning.py:26
+    add x15, x14, #1024, lsl #12
+    .inst 0x0020110f //  1050 extrh y[128] = z[35]                         scanning.py:42
+    add x12, x3, #2624
+    movk x12, #0x400, lsl #48
+    .inst 0x0020104c //  1065 stx x4, [scratch+2624]                       scanning.py:42
+    movz x14, #0x1100
+    movk x14, #0x610, lsl #16
+    .inst 0x0020110e //  1051 extrh x[256] = z[33]                         scanning.py:42
+    movz x13, #0x1440
+    movk x13, #0x620, lsl #16
+    .inst 0x0020110d //  1052 extrh y[64] = z[34]                          scanning.py:42
+    movz x16, #0x10c0
+    movk x16, #0x600, lsl #16
+    .inst 0x00201110 //  1053 extrh x[192] = z[32]                         scanning.py:42
+    movz x15, #0x805e
+    movk x15, #0x13, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1071 vecint z[1] += x[224] + y[94]                scanning.py:26
+    add x12, x3, #1856
+    movk x12, #0x200, lsl #48
+    .inst 0x0020106c //  1067 sty y2, [scratch+1856]                       scanning.py:42
+    sub x14, x12, #1856
+    .inst 0x0020100e //  1047 ldx x2, [scratch]                            scanning.py:42
+    add x13, x3, #2752
+    movk x13, #0x400, lsl #48
+    .inst 0x0020104d //  1068 stx x4, [scratch+2752]                       scanning.py:42
+    sub x16, x15, #64
+    sub x16, x16, #272, lsl #12
+    .inst 0x00201250 //  1070 vecint z[0] += x[160] + y[30]                scanning.py:26
+    movz x15, #0x1440
+    movk x15, #0x660, lsl #16
+    .inst 0x0020110f //  1054 extrh y[64] = z[38]                          scanning.py:42
+    movz x12, #0x10c0
+    movk x12, #0x640, lsl #16
+    .inst 0x0020110c //  1055 extrh x[192] = z[36]                         scanning.py:42
+    movz x14, #0x1480
+    movk x14, #0x670, lsl #16
+    .inst 0x0020110e //  1056 extrh y[128] = z[39]                         scanning.py:42
+    add x13, x3, #256
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //  1050 ldx x2, [scratch+256]                        scanning.py:42
+    movz x16, #0x1100
+    movk x16, #0x650, lsl #16
+    .inst 0x00201110 //  1057 extrh x[256] = z[37]                         scanning.py:42
+    add x15, x3, #384
+    .inst 0x0020102f //  1051 ldy y0, [scratch+384]                        scanning.py:42
+    movz x12, #0x701a
+    movk x12, #0x2, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1074 vecint z[0] += x[156] + y[26]                scanning.py:26
+    add x14, x13, #1344
+    .inst 0x0020106e //  1073 sty y2, [scratch+1600]                       scanning.py:42
+    add x13, x3, #640
+    .inst 0x0020102d //  1052 ldy y0, [scratch+640]                        scanning.py:42
+    sub x16, x14, #1088
+    .inst 0x00201010 //  1053 ldx x2, [scratch+512]                        scanning.py:42
+    add x15, x12, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //  1075 vecint z[1] += x[220] + y[90]                scanning.py:26
+    movz x12, #0x1440
+    movk x12, #0x6a0, lsl #16
+    .inst 0x0020110c //  1058 extrh y[64] = z[42]                          scanning.py:42
+    movz x14, #0x10c0
+    movk x14, #0x680, lsl #16
+    .inst 0x0020110e //  1059 extrh x[192] = z[40]                         scanning.py:42
+    movz x13, #0x1480
+    movk x13, #0x6b0, lsl #16
+    .inst 0x0020110d //  1060 extrh y[128] = z[43]                         scanning.py:42
+    add x16, x16, #832
+    .inst 0x00201070 //  1077 sty y2, [scratch+1344]                       scanning.py:42
+    sub x15, x15, #68
+    sub x15, x15, #273, lsl #12
+    .inst 0x0020124f //  1078 vecint z[0] += x[152] + y[22]                scanning.py:26
+    add x12, x3, #1728
+    movk x12, #0x400, lsl #48
+    .inst 0x0020104c //  1074 stx x4, [scratch+1728]                       scanning.py:42
+    movz x14, #0x1100
+    movk x14, #0x690, lsl #16
+    .inst 0x0020110e //  1061 extrh x[256] = z[41]                         scanning.py:42
+    add x13, x15, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //  1079 vecint z[1] += x[216] + y[86]                scanning.py:26
+    movz x16, #0x10c0
+    movk x16, #0x6c0, lsl #16
+    .inst 0x00201110 //  1062 extrh x[192] = z[44]                         scanning.py:42
+    add x15, x3, #768
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //  1056 ldx x2, [scratch+768]                        scanning.py:42
+    movz x12, #0x1440
+    movk x12, #0x6e0, lsl #16
+    .inst 0x0020110c //  1063 extrh y[64] = z[46]                          scanning.py:42
+    add x14, x3, #896
+    .inst 0x0020102e //  1057 ldy y0, [scratch+896]                        scanning.py:42
+    sub x13, x13, #68
+    sub x13, x13, #273, lsl #12
+    .inst 0x0020124d //  1082 vecint z[0] += x[148] + y[18]                scanning.py:26
+    add x16, x3, #1472
+    movk x16, #0x400, lsl #48
+    .inst 0x00201050 //  1078 stx x4, [scratch+1472]                       scanning.py:42
+    movz x15, #0x1480
+    movk x15, #0x6f0, lsl #16
+    .inst 0x0020110f //  1064 extrh y[128] = z[47]                         scanning.py:42
+    movz x12, #0x1100
+    movk x12, #0x6d0, lsl #16
+    .inst 0x0020110c //  1065 extrh x[256] = z[45]                         scanning.py:42
+    sub x14, x16, #256
+    .inst 0x0020104e //  1082 stx x4, [scratch+1216]                       scanning.py:42
+    add x13, x13, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //  1083 vecint z[1] += x[212] + y[82]                scanning.py:26
+    add x16, x12, #1024, lsl #12
+    .inst 0x00201110 //  1066 extrh x[256] = z[49]                         scanning.py:42
+    add x15, x3, #1152
+    .inst 0x0020102f //  1060 ldy y0, [scratch+1152]                       scanning.py:42
+    movz x12, #0x10c0
+    movk x12, #0x700, lsl #16
+    .inst 0x0020110c //  1067 extrh x[192] = z[48]                         scanning.py:42
+    add x14, x3, #1024
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1061 ldx x2, [scratch+1024]                       scanning.py:42
+    movz x13, #0x1440
+    movk x13, #0x720, lsl #16
+    .inst 0x0020110d //  1068 extrh y[64] = z[50]                          scanning.py:42
+    movz x16, #0x400e
+    movk x16, #0x2, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1086 vecint z[0] += x[144] + y[14]                scanning.py:26
+    add x15, x3, #1408
+    .inst 0x0020102f //  1063 ldy y0, [scratch+1408]                       scanning.py:42
+    add x12, x14, #256
+    .inst 0x0020100c //  1064 ldx x2, [scratch+1280]                       scanning.py:42
+    add x14, x14, #64
+    .inst 0x0020106e //  1081 sty y2, [scratch+1088]                       scanning.py:42
+    movz x13, #0x1480
+    movk x13, #0x730, lsl #16
+    .inst 0x0020110d //  1069 extrh y[128] = z[51]                         scanning.py:42
+    add x16, x16, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //  1087 vecint z[1] += x[208] + y[78]                scanning.py:26
+    movz x15, #0x10c0
+    movk x15, #0x740, lsl #16
+    .inst 0x0020110f //  1070 extrh x[192] = z[52]                         scanning.py:42
+    movz x12, #0x1440
+    movk x12, #0x760, lsl #16
+    .inst 0x0020110c //  1071 extrh y[64] = z[54]                          scanning.py:42
+    add x14, x3, #960
+    movk x14, #0x400, lsl #48
+    .inst 0x0020104e //  1083 stx x4, [scratch+960]                        scanning.py:42
+    add x13, x3, #832
+    movk x13, #0x200, lsl #48
+    .inst 0x0020106d //  1086 sty y2, [scratch+832]                        scanning.py:42
+    movz x16, #0x1100
+    movk x16, #0x750, lsl #16
+    .inst 0x00201110 //  1072 extrh x[256] = z[53]                         scanning.py:42
+    movz x15, #0x1480
+    movk x15, #0x770, lsl #16
+    .inst 0x0020110f //  1073 extrh y[128] = z[55]                         scanning.py:42
+    movz x12, #0x300a
+    movk x12, #0x2, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1090 vecint z[0] += x[140] + y[10]                scanning.py:26
+    movz x14, #0x1400
+    movk x14, #0x7a0, lsl #16
+    .inst 0x0020110e //  1074 extrh y[0] = z[58]                           scanning.py:42
+    movz x13, #0x1080
+    movk x13, #0x780, lsl #16
+    .inst 0x0020110d //  1075 extrh x[128] = z[56]                         scanning.py:42
+    sub x16, x12, #3652
+    sub x16, x16, #16, lsl #12
+    .inst 0x00201250 //  1094 vecint z[0] += x[72] + y[454]                scanning.py:26
+    add x15, x12, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //  1091 vecint z[1] += x[204] + y[74]                scanning.py:26
+    movz x12, #0x10c0
+    movk x12, #0x790, lsl #16
+    .inst 0x0020110c //  1076 extrh x[192] = z[57]                         scanning.py:42
+    add x14, x3, #1664
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //  1071 ldy y7, [scratch+1664]                       scanning.py:42
+    movz x13, #0x1040
+    movk x13, #0x7c0, lsl #16
+    .inst 0x0020110d //  1077 extrh x[64] = z[60]                          scanning.py:42
+    movz x16, #0x1440
+    movk x16, #0x7b0, lsl #16
+    .inst 0x00201110 //  1078 extrh y[64] = z[59]                          scanning.py:42
+    add x15, x3, #704
+    movk x15, #0x100, lsl #48
+    .inst 0x0020106f //  1095 sty y1, [scratch+704]                        scanning.py:42
+    movz x12, #0x2006
+    movk x12, #0x12, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1095 vecint z[1] += x[136] + y[6]                 scanning.py:26
+    add x14, x16, #1024, lsl #12
+    .inst 0x0020110e //  1079 extrh y[64] = z[63]                          scanning.py:42
+    movz x13, #0x1080
+    movk x13, #0x7d0, lsl #16
+    .inst 0x0020110d //  1080 extrh x[128] = z[61]                         scanning.py:42
+    movz x16, #0x1400
+    movk x16, #0x7e0, lsl #16
+    .inst 0x00201110 //  1081 extrh y[0] = z[62]                           scanning.py:42
+    add x15, x3, #576
+    movk x15, #0x200, lsl #48
+    .inst 0x0020104f //  1097 stx x2, [scratch+576]                        scanning.py:42
+    movz x12, #0x11c2
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1098 vecint z[0] += x[4] + y[450]                 scanning.py:26
+    add x14, x2, #0
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //  1075 ldy y7, [s]                                  scanning.py:56
+    add x13, x5, #320
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //  1076 ldx x0, [a+2048*i0+320]                      scanning.py:58
+    add x16, x12, #3648
+    add x16, x16, #271, lsl #12
+    .inst 0x00201250 //  1099 vecint z[1] += x[68] + y[2]                  scanning.py:26
+    add x15, x6, #256
+    .inst 0x002010af //  1105 stz z0,z1, [out+512*i0+256]                  scanning.py:37
+    movz x12, #0x1c0
+    movk x12, #0x806, lsl #16
+    .inst 0x002011cc //  1107 mac16 z[0::2] = x[384] (*) y[448]            scanning.py:56
+    add x14, x12, #272, lsl #12
+    .inst 0x002011ce //  1111 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
+    movz x13, #0x140
+    movk x13, #0x16, lsl #16
+    .inst 0x002011cd //  1115 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+    movz x16, #0x180
+    movk x16, #0x10, lsl #16
+    .inst 0x002011d0 //  1119 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+    movz x15, #0x140
+    .inst 0x002011cf //  1123 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+    add x12, x5, #256
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //  1080 ldx x2, [a+2048*i0+256]                      scanning.py:58
+    add x14, x5, #128
+    .inst 0x0020100e //  1081 ldx x0,x1, [a+2048*i0+128]                   scanning.py:58
+    movz x13, #0xc0
+    movk x13, #0x12, lsl #16
+    .inst 0x002011cd //  1127 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+    movz x16, #0x100
+    movk x16, #0x11, lsl #16
+    .inst 0x002011d0 //  1131 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+    add x15, x2, #320
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //  1083 ldy y5, [s+320]                              scanning.py:58
+    movz x12, #0x140
+    movk x12, #0x10, lsl #16
+    .inst 0x002011cc //  1135 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+    movz x14, #0x180
+    movk x14, #0x2, lsl #16
+    .inst 0x002011ce //  1139 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+    add x13, x2, #512
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //  1084 ldy y6, [s+512]                              scanning.py:56
+    add x16, x3, #448
+    movk x16, #0x300, lsl #48
+    .inst 0x00201050 //  1093 stx x3, [scratch+448]                        scanning.py:42
+    add x15, x5, #0
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //  1085 ldx x3, [a+2048*i0]                          scanning.py:56
+    add x14, x5, #64
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //  1086 ldx x6, [a+2048*i0+64]                       scanning.py:58
+    movz x13, #0xc0
+    movk x13, #0x1, lsl #16
+    .inst 0x002011cd //  1143 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
+    add x16, x5, #896
+    movk x16, #0x4100, lsl #48
+    .inst 0x00201010 //  1087 ldx x1,x2, [a+2048*i0+896]                   scanning.py:58
+    movz x15, #0x100
+    .inst 0x002011cf //  1147 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
+    sub x14, x12, #160, lsl #12
+    .inst 0x002011ce //  1151 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+    add x13, x2, #640
+    movk x13, #0x400, lsl #48
+    .inst 0x0020102d //  1089 ldy y4, [s+640]                              scanning.py:58
+    add x16, x2, #384
+    movk x16, #0x4700, lsl #48
+    .inst 0x00201030 //  1090 ldy y7,y0, [s+384]                           scanning.py:58
+    add x14, x5, #768
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //  1092 ldx x0, [a+2048*i0+768]                      scanning.py:58
+    movz x13, #0x1c0
+    movk x13, #0x3, lsl #16
+    .inst 0x002011cd //  1155 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+    movz x16, #0x7, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //  1159 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
+    add x14, x5, #832
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //  1093 ldx x7, [a+2048*i0+832]                      scanning.py:58
+    movz x13, #0x180
+    movk x13, #0x1, lsl #16
+    .inst 0x002011cd //  1163 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+    add x16, x2, #576
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //  1095 ldy y3, [s+576]                              scanning.py:58
+    movz x14, #0xc0
+    movk x14, #0x7, lsl #16
+    .inst 0x002011ce //  1167 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+    .inst 0x002011cf //  1171 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
+    movz x13, #0x1c0
+    movk x13, #0x16, lsl #16
+    .inst 0x002011cd //  1175 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
+    movz x16, #0x13, lsl #16
+    .inst 0x002011d0 //  1179 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+    movz x14, #0x180
+    movk x14, #0x12, lsl #16
+    .inst 0x002011ce //  1183 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+    add x15, x2, #704
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //  1108 ldy y5, [s+704]                              scanning.py:58
+    movz x13, #0xc0
+    movk x13, #0x11, lsl #16
+    .inst 0x002011cd //  1187 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+    movz x16, #0x100
+    movk x16, #0x17, lsl #16
+    .inst 0x002011d0 //  1191 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+    .inst 0x002011cc //  1195 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+    add x14, x5, #640
+    .inst 0x0020100e //  1120 ldx x0,x1, [a+2048*i0+640]                   scanning.py:58
+    add x15, x2, #832
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //  1122 ldy y6, [s+832]                              scanning.py:58
+    add x13, x2, #768
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //  1123 ldy y7, [s+768]                              scanning.py:58
+    movz x12, #0x1c0
+    movk x12, #0x11, lsl #16
+    .inst 0x002011cc //  1199 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+    movz x14, #0x180
+    movk x14, #0x10, lsl #16
+    .inst 0x002011ce //  1203 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+    movz x15, #0x140
+    movk x15, #0x1, lsl #16
+    .inst 0x002011cf //  1207 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+    movz x13, #0x1c0
+    .inst 0x002011cd //  1211 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
+    add x12, x5, #576
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //  1136 ldx x7, [a+2048*i0+576]                      scanning.py:58
+    sub x14, x14, #144, lsl #12
+    .inst 0x002011ce //  1215 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+    add x15, x5, #512
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //  1140 ldx x6, [a+2048*i0+512]                      scanning.py:56
+    add x13, x2, #1216
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //  1141 ldy y3, [s+1216]                             scanning.py:58
+    add x12, x5, #1280
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //  1142 ldx x3, [a+2048*i0+1280]                     scanning.py:58
+    add x14, x2, #1152
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //  1143 ldy y5, [s+1152]                             scanning.py:58
+    add x15, x5, #1920
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //  1144 ldx x0, [a+2048*i0+1920]                     scanning.py:58
+    add x13, x2, #1408
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //  1145 ldy y6, [s+1408]                             scanning.py:58
+    add x12, x5, #1408
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //  1146 ldx x1, [a+2048*i0+1408]                     scanning.py:58
+    add x14, x3, #320
+    movk x14, #0x400, lsl #48
+    .inst 0x0020104e //  1145 stx x4, [scratch+320]                        scanning.py:42
+    add x15, x5, #1472
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //  1147 ldx x4, [a+2048*i0+1472]                     scanning.py:58
+    add x13, x2, #896
+    movk x13, #0x6400, lsl #48
+    .inst 0x0020102d //  1148 ldy y4,y0, [s+896]                           scanning.py:58
+    .inst 0x002011d0 //  1219 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+    sub x12, x16, #272, lsl #12
+    .inst 0x002011cc //  1223 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
+    movz x14, #0x2, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //  1227 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
+    movz x15, #0x16, lsl #16
+    .inst 0x002011cf //  1231 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+    add x13, x2, #1024
+    movk x13, #0x4700, lsl #48
+    .inst 0x0020102d //  1156 ldy y7,y0, [s+1024]                          scanning.py:56
+    add x16, x5, #1792
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //  1158 ldx x7, [a+2048*i0+1792]                     scanning.py:58
+    movz x12, #0x1c0
+    movk x12, #0x1, lsl #16
+    .inst 0x002011cc //  1235 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
+    add x14, x5, #1344
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //  1160 ldx x6, [a+2048*i0+1344]                     scanning.py:58
+    add x15, x12, #304, lsl #12
+    .inst 0x002011cf //  1239 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+    movz x13, #0x11, lsl #16
+    .inst 0x002011cd //  1243 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+    movz x16, #0x140
+    movk x16, #0x16, lsl #16
+    .inst 0x002011d0 //  1247 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+    movz x12, #0xc0
+    movk x12, #0x13, lsl #16
+    .inst 0x002011cc //  1251 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    add x14, x5, #1152
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1176 ldx x2, [a+2048*i0+1152]                     scanning.py:58
+    add x15, x2, #1280
+    movk x15, #0x400, lsl #48
+    .inst 0x0020102f //  1177 ldy y4, [s+1280]                             scanning.py:58
+    add x13, x2, #1472
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //  1178 ldy y7, [s+1472]                             scanning.py:58
+    add x16, x5, #1088
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1179 ldx x1, [a+2048*i0+1088]                     scanning.py:58
+    movz x12, #0x6, lsl #16
+    .inst 0x002011cc //  1255 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+    add x14, x5, #1216
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //  1180 ldx x6, [a+2048*i0+1216]                     scanning.py:58
+    movz x15, #0x140
+    movk x15, #0x3, lsl #16
+    .inst 0x002011cf //  1259 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
+    add x13, x2, #1344
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //  1184 ldy y5, [s+1344]                             scanning.py:58
+    movz x16, #0x100
+    movk x16, #0x16, lsl #16
+    .inst 0x002011d0 //  1263 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+    add x12, x15, #240, lsl #12
+    .inst 0x002011cc //  1267 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+    movz x14, #0xc0
+    movk x14, #0x6, lsl #16
+    .inst 0x002011ce //  1271 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+    sub x15, x16, #320, lsl #12
+    .inst 0x002011cf //  1275 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+    add x13, x2, #1536
+    movk x13, #0x6000, lsl #48
+    .inst 0x0020102d //  1200 ldy y0,y4, [s+1536]                          scanning.py:56
+    add x16, x5, #1024
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //  1202 ldx x6, [a+2048*i0+1024]                     scanning.py:56
+    sub x12, x12, #272, lsl #12
+    .inst 0x002011cc //  1279 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+    add x14, x14, #192
+    .inst 0x002011ce //  1283 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+    movz x15, #0x1c0
+    movk x15, #0x4, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //  1287 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+    add x13, x5, #1856
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //  1212 ldx x4, [a+2048*i0+1856]                     scanning.py:58
+    add x16, x5, #1664
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  1213 ldx x2, [a+2048*i0+1664]                     scanning.py:58
+    add x12, x2, #1856
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //  1214 ldy y3, [s+1856]                             scanning.py:58
+    movz x14, #0x0
+    .inst 0x002011ce //  1291 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    movz x15, #0x100
+    movk x15, #0x4, lsl #16
+    .inst 0x002011cf //  1295 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+    add x13, x5, #1600
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //  1220 ldx x3, [a+2048*i0+1600]                     scanning.py:58
+    add x16, x2, #1792
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //  1221 ldy y5, [s+1792]                             scanning.py:58
+    movz x12, #0x180
+    movk x12, #0x11, lsl #16
+    .inst 0x002011cc //  1299 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    movz x14, #0x1c0
+    movk x14, #0x16, lsl #16
+    .inst 0x002011ce //  1303 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
+    movz x15, #0x15, lsl #16
+    .inst 0x002011cf //  1307 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    movz x13, #0x100
+    movk x13, #0x10, lsl #16
+    .inst 0x002011cd //  1311 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
+    add x16, x5, #1728
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //  1236 ldx x6, [a+2048*i0+1728]                     scanning.py:58
+    add x12, x2, #1664
+    movk x12, #0x4600, lsl #48
+    .inst 0x0020102c //  1237 ldy y6,y7, [s+1664]                          scanning.py:58
+    movz x14, #0x180
+    movk x14, #0x14, lsl #16
+    .inst 0x002011ce //  1315 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+    sub x15, x14, #208, lsl #12
+    .inst 0x002011cf //  1319 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+    movz x13, #0x1c0
+    movk x13, #0x17, lsl #16
+    .inst 0x002011cd //  1323 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+    add x16, x2, #1920
+    .inst 0x00201030 //  1248 ldy y0, [s+1920]                             scanning.py:58
+    movz x12, #0x140
+    movk x12, #0x16, lsl #16
+    .inst 0x002011cc //  1327 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+    movz x14, #0xc0
+    movk x14, #0x12, lsl #16
+    .inst 0x002011ce //  1331 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+    movz x15, #0x13, lsl #16
+    .inst 0x002011cf //  1335 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+    add x13, x2, #1984
+    movk x13, #0x400, lsl #48
+    .inst 0x0020102d //  1260 ldy y4, [s+1984]                             scanning.py:58
+    add x16, x5, #1536
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1261 ldx x1, [a+2048*i0+1536]                     scanning.py:56
+    movz x12, #0x100
+    movk x12, #0x11, lsl #16
+    .inst 0x002011cc //  1339 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+    movz x14, #0x1c0
+    movk x14, #0x6, lsl #16
+    .inst 0x002011ce //  1343 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+    movz x15, #0x140
+    movk x15, #0x2, lsl #16
+    .inst 0x002011cf //  1347 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+    movz x13, #0xc0
+    movk x13, #0x3, lsl #16
+    .inst 0x002011cd //  1351 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    movz x16, #0x15c0
+    movk x16, #0x470, lsl #16
+    .inst 0x00201110 //  1355 extrh y[448] = z[7]                          scanning.py:42
+    movz x12, #0x1, lsl #16
+    .inst 0x002011cc //  1356 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+    movz x14, #0x100
+    movk x14, #0x5, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //  1360 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+    add x15, x4, #0
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //  1288 ldx x5, [constants]                          scanning.py:32
+    movz x13, #0x1100
+    movk x13, #0x430, lsl #16
+    .inst 0x0020110d //  1364 extrh x[256] = z[3]                          scanning.py:42
+    movz x16, #0x10c0
+    movk x16, #0x420, lsl #16
+    .inst 0x00201110 //  1366 extrh x[192] = z[2]                          scanning.py:42
+    add x12, x6, #0
+    movk x12, #0x200, lsl #48
+    .inst 0x0020108c //  1367 ldz z2, [out+512*i0]                         scanning.py:69
+    movz x14, #0xf800
+    movk x14, #0x13, lsl #16
+    movk x14, #0x5, lsl #32
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1383 vecint z[1] += x[254] + 0                    scanning.py:23
+    add x15, x3, #1920
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //  1304 ldy y5, [scratch+1920]                       scanning.py:42
+    .inst 0x00201024 //  1305 ldy y0, [constants]                          scanning.py:32
+    movk x14, #0xf9fa
+    movk x14, #0x24, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020124e //  1381 vecint z[2] -= x[318] + y[506]               scanning.py:69
+    add x13, x13, #1536, lsl #12
+    .inst 0x0020110d //  1365 extrh x[256] = z[9]                          scanning.py:42
+    add x16, x10, #1792
+    .inst 0x00201010 //  1312 ldx x6, [scratch+1792]                       scanning.py:42
+    movz x12, #0x1580
+    movk x12, #0x460, lsl #16
+    .inst 0x0020110c //  1368 extrh y[384] = z[6]                          scanning.py:42
+    movz x15, #0x11c0
+    movk x15, #0x440, lsl #16
+    .inst 0x0020110f //  1369 extrh x[448] = z[4]                          scanning.py:42
+    add x14, x4, #0
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  1320 ldx x1, [constants]                          scanning.py:32
+    add x13, x3, #1536
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //  1321 ldx x2, [scratch+1536]                       scanning.py:42
+    movz x16, #0xf800
+    movk x16, #0x2, lsl #16
+    movk x16, #0x5, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1384 vecint z[0] += x[190] + 0                    scanning.py:23
+    add x12, x13, #448
+    .inst 0x0020100c //  1324 ldx x2, [scratch+1984]                       scanning.py:42
+    movz x15, #0xf17a
+    movk x15, #0x6, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1388 vecint z[0] += x[444] + y[378]               scanning.py:26
+    movz x14, #0x1000
+    movk x14, #0x450, lsl #16
+    .inst 0x0020110e //  1370 extrh x[0] = z[5]                            scanning.py:42
+    add x13, x10, #2112
+    .inst 0x0020100d //  1332 ldx x6, [scratch+2112]                       scanning.py:42
+    add x16, x15, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //  1387 vecint z[1] += x[508] + y[442]               scanning.py:26
+    movz x12, #0x1580
+    movk x12, #0x4a0, lsl #16
+    .inst 0x0020110c //  1371 extrh y[384] = z[10]                         scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x4b0, lsl #16
+    .inst 0x0020110f //  1372 extrh y[448] = z[11]                         scanning.py:42
+    movz x14, #0x10c0
+    movk x14, #0x480, lsl #16
+    .inst 0x0020110e //  1373 extrh x[192] = z[8]                          scanning.py:42
+    add x13, x3, #2048
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //  1348 ldy y5, [scratch+2048]                       scanning.py:42
+    movz x16, #0x11c0
+    movk x16, #0x4c0, lsl #16
+    .inst 0x00201110 //  1374 extrh x[448] = z[12]                         scanning.py:42
+    movz x12, #0xe176
+    movk x12, #0x2, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1392 vecint z[0] += x[184] + y[374]               scanning.py:26
+    add x15, x13, #128
+    .inst 0x0020102f //  1356 ldy y5, [scratch+2176]                       scanning.py:42
+    add x14, x12, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //  1391 vecint z[1] += x[248] + y[438]               scanning.py:26
+    movz x13, #0x1580
+    movk x13, #0x4e0, lsl #16
+    .inst 0x0020110d //  1375 extrh y[384] = z[14]                         scanning.py:42
+    add x16, x12, #4092
+    add x16, x16, #62, lsl #12
+    .inst 0x00201250 //  1396 vecint z[0] += x[436] + y[370]               scanning.py:26
+    add x12, x15, #128
+    .inst 0x0020102c //  1365 ldy y5, [scratch+2304]                       scanning.py:42
+    movk x14, #0xf1f6
+    movk x14, #0x20, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020124e //  1389 vecint z[2] -= x[60] + y[502]                scanning.py:69
+    movz x15, #0x1000
+    movk x15, #0x4d0, lsl #16
+    .inst 0x0020110f //  1376 extrh x[0] = z[13]                           scanning.py:42
+    movz x13, #0x1040
+    movk x13, #0x540, lsl #16
+    .inst 0x0020110d //  1377 extrh x[64] = z[20]                          scanning.py:42
+    add x16, x15, #384
+    .inst 0x00201110 //  1378 extrh x[384] = z[13]                         scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x4f0, lsl #16
+    .inst 0x0020110c //  1379 extrh y[448] = z[15]                         scanning.py:42
+    add x14, x14, #4092
+    add x14, x14, #62, lsl #12
+    .inst 0x0020124e //  1397 vecint z[2] -= x[312] + y[498]               scanning.py:69
+    movz x15, #0xd1b2
+    movk x15, #0x17, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1398 vecint z[1] += x[500] + y[434]               scanning.py:26
+    movz x13, #0x1580
+    movk x13, #0x520, lsl #16
+    .inst 0x0020110d //  1380 extrh y[384] = z[18]                         scanning.py:42
+    movz x16, #0x1100
+    movk x16, #0x510, lsl #16
+    .inst 0x00201110 //  1381 extrh x[256] = z[17]                         scanning.py:42
+    add x12, x4, #0
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //  1374 ldx x7, [constants]                          scanning.py:32
+    movz x14, #0x10c0
+    movk x14, #0x500, lsl #16
+    .inst 0x0020110e //  1382 extrh x[192] = z[16]                         scanning.py:42
+    add x15, x3, #2368
+    .inst 0x0020100f //  1375 ldx x0, [scratch+2368]                       scanning.py:42
+    movz x13, #0x15c0
+    movk x13, #0x530, lsl #16
+    .inst 0x0020110d //  1383 extrh y[448] = z[19]                         scanning.py:42
+    movz x16, #0xd1ee
+    movk x16, #0x26, lsl #16
+    movk x16, #0x8000, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1401 vecint z[2] -= x[436] + y[494]               scanning.py:69
+    add x12, x3, #2240
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //  1377 ldx x2, [scratch+2240]                       scanning.py:42
+    movz x14, #0xc16e
+    movk x14, #0x2, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1400 vecint z[0] += x[176] + y[366]               scanning.py:26
+    add x15, x3, #2432
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //  1378 ldy y5, [scratch+2432]                       scanning.py:42
+    movz x13, #0x1080
+    movk x13, #0x550, lsl #16
+    .inst 0x0020110d //  1384 extrh x[128] = z[21]                         scanning.py:42
+    add x16, x14, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //  1402 vecint z[1] += x[240] + y[430]               scanning.py:26
+    movz x12, #0x1580
+    movk x12, #0x560, lsl #16
+    .inst 0x0020110c //  1385 extrh y[384] = z[22]                         scanning.py:42
+    movz x14, #0xb16a
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1404 vecint z[0] += x[44] + y[362]                scanning.py:26
+    movz x15, #0x15c0
+    movk x15, #0x570, lsl #16
+    .inst 0x0020110f //  1386 extrh y[448] = z[23]                         scanning.py:42
+    add x13, x14, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //  1406 vecint z[1] += x[108] + y[426]               scanning.py:26
+    add x16, x12, #1024, lsl #12
+    .inst 0x00201110 //  1387 extrh y[384] = z[26]                         scanning.py:42
+    movz x12, #0x10c0
+    movk x12, #0x580, lsl #16
+    .inst 0x0020110c //  1388 extrh x[192] = z[24]                         scanning.py:42
+    add x14, x3, #2560
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //  1384 ldy y5, [scratch+2560]                       scanning.py:42
+    add x15, x3, #2496
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //  1385 ldx x2, [scratch+2496]                       scanning.py:42
+    sub x13, x13, #68
+    sub x13, x13, #241, lsl #12
+    .inst 0x0020124d //  1408 vecint z[0] += x[168] + y[358]               scanning.py:26
+    movz x16, #0x1080
+    movk x16, #0x5c0, lsl #16
+    .inst 0x00201110 //  1389 extrh x[128] = z[28]                         scanning.py:42
+    movk x13, #0xc1ea
+    movk x13, #0x24, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020124d //  1405 vecint z[2] -= x[304] + y[490]               scanning.py:69
+    movz x12, #0x1100
+    movk x12, #0x590, lsl #16
+    .inst 0x0020110c //  1390 extrh x[256] = z[25]                         scanning.py:42
+    movz x14, #0x15c0
+    movk x14, #0x5b0, lsl #16
+    .inst 0x0020110e //  1391 extrh y[448] = z[27]                         scanning.py:42
+    movz x15, #0xa1a6
+    movk x15, #0x13, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1410 vecint z[1] += x[232] + y[422]               scanning.py:26
+    add x16, x4, #0
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1388 ldx x1, [constants]                          scanning.py:32
+    movz x13, #0x10c0
+    movk x13, #0x5d0, lsl #16
+    .inst 0x0020110d //  1392 extrh x[192] = z[29]                         scanning.py:42
+    movz x14, #0x1000
+    movk x14, #0x550, lsl #16
+    .inst 0x0020110e //  1393 extrh x[0] = z[21]                           scanning.py:42
+    movk x15, #0xb1e6
+    movk x15, #0x20, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020124f //  1411 vecint z[2] -= x[44] + y[486]                scanning.py:69
+    movz x16, #0x15c0
+    movk x16, #0x5f0, lsl #16
+    .inst 0x00201110 //  1394 extrh y[448] = z[31]                         scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x5e0, lsl #16
+    .inst 0x0020110d //  1395 extrh y[384] = z[30]                         scanning.py:42
+    movz x14, #0x91a2
+    movk x14, #0x12, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1414 vecint z[1] += x[164] + y[418]               scanning.py:26
+    add x15, x3, #2624
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  1392 ldx x1, [scratch+2624]                       scanning.py:42
+    .inst 0x0020110c //  1396 extrh x[256] = z[25]                         scanning.py:42
+    add x16, x3, #2688
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //  1393 ldy y5, [scratch+2688]                       scanning.py:42
+    sub x13, x14, #64
+    sub x13, x13, #272, lsl #12
+    .inst 0x0020124d //  1412 vecint z[0] += x[100] + y[354]               scanning.py:26
+    movk x14, #0xa1e2
+    movk x14, #0x24, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020124e //  1415 vecint z[2] -= x[296] + y[482]               scanning.py:69
+    movz x15, #0x15c0
+    movk x15, #0x630, lsl #16
+    .inst 0x0020110f //  1397 extrh y[448] = z[35]                         scanning.py:42
+    movz x12, #0x1180
+    movk x12, #0x5d0, lsl #16
+    .inst 0x0020110c //  1398 extrh x[384] = z[29]                         scanning.py:42
+    movz x16, #0x1500
+    movk x16, #0x770, lsl #16
+    .inst 0x00201110 //  1399 extrh y[256] = z[55]                         scanning.py:42
+    add x13, x3, #2752
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //  1396 ldx x1, [scratch+2752]                       scanning.py:42
+    movz x14, #0x1080
+    movk x14, #0x600, lsl #16
+    .inst 0x0020110e //  1400 extrh x[128] = z[32]                         scanning.py:42
+    movz x15, #0x10c0
+    movk x15, #0x610, lsl #16
+    .inst 0x0020110f //  1401 extrh x[192] = z[33]                         scanning.py:42
+    add x12, x3, #1856
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //  1397 ldy y5, [scratch+1856]                       scanning.py:42
+    movz x16, #0x1100
+    movk x16, #0x650, lsl #16
+    .inst 0x00201110 //  1402 extrh x[256] = z[37]                         scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x620, lsl #16
+    .inst 0x0020110d //  1403 extrh y[384] = z[34]                         scanning.py:42
+    movz x14, #0x815e
+    movk x14, #0x1, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1420 vecint z[0] += x[96] + y[350]                scanning.py:26
+    movk x14, #0x91de
+    movk x14, #0x26, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020124e //  1419 vecint z[2] -= x[420] + y[478]               scanning.py:69
+    movz x15, #0x1040
+    movk x15, #0x640, lsl #16
+    .inst 0x0020110f //  1404 extrh x[64] = z[36]                          scanning.py:42
+    add x12, x3, #1728
+    .inst 0x0020100c //  1400 ldx x0, [scratch+1728]                       scanning.py:42
+    movz x16, #0x819e
+    movk x16, #0x12, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1421 vecint z[1] += x[160] + y[414]               scanning.py:26
+    movz x13, #0x15c0
+    movk x13, #0x670, lsl #16
+    .inst 0x0020110d //  1405 extrh y[448] = z[39]                         scanning.py:42
+    movz x14, #0x1580
+    movk x14, #0x660, lsl #16
+    .inst 0x0020110e //  1406 extrh y[384] = z[38]                         scanning.py:42
+    movz x15, #0x1080
+    movk x15, #0x650, lsl #16
+    .inst 0x0020110f //  1407 extrh x[128] = z[37]                         scanning.py:42
+    sub x12, x16, #4
+    sub x12, x12, #17, lsl #12
+    .inst 0x0020124c //  1425 vecint z[1] += x[92] + y[410]                scanning.py:26
+    add x16, x15, #768, lsl #12
+    .inst 0x00201110 //  1408 extrh x[128] = z[40]                         scanning.py:42
+    movz x13, #0x10c0
+    movk x13, #0x690, lsl #16
+    .inst 0x0020110d //  1409 extrh x[192] = z[41]                         scanning.py:42
+    movz x14, #0x1180
+    movk x14, #0x610, lsl #16
+    .inst 0x0020110e //  1410 extrh x[384] = z[33]                         scanning.py:42
+    movk x12, #0x81da
+    movk x12, #0x26, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020124c //  1427 vecint z[2] -= x[416] + y[474]               scanning.py:69
+    movz x15, #0x15c0
+    movk x15, #0x6b0, lsl #16
+    .inst 0x0020110f //  1411 extrh y[448] = z[43]                         scanning.py:42
+    sub x16, x12, #4
+    sub x16, x16, #33, lsl #12
+    .inst 0x00201250 //  1431 vecint z[2] -= x[284] + y[470]               scanning.py:69
+    add x13, x3, #1600
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //  1406 ldy y5, [scratch+1600]                       scanning.py:42
+    movz x14, #0x715a
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1424 vecint z[0] += x[28] + y[346]                scanning.py:26
+    sub x12, x13, #256
+    .inst 0x0020102c //  1407 ldy y5, [scratch+1344]                       scanning.py:42
+    add x15, x3, #1216
+    .inst 0x0020100f //  1408 ldx x0, [scratch+1216]                       scanning.py:42
+    movz x16, #0x1580
+    movk x16, #0x6a0, lsl #16
+    .inst 0x00201110 //  1412 extrh y[384] = z[42]                         scanning.py:42
+    add x13, x14, #60
+    add x13, x13, #287, lsl #12
+    .inst 0x0020124d //  1429 vecint z[1] += x[152] + y[406]               scanning.py:26
+    movz x14, #0x15c0
+    movk x14, #0x6f0, lsl #16
+    .inst 0x0020110e //  1413 extrh y[448] = z[47]                         scanning.py:42
+    add x12, x3, #1472
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //  1409 ldx x1, [scratch+1472]                       scanning.py:42
+    sub x15, x13, #64
+    sub x15, x15, #272, lsl #12
+    .inst 0x0020124f //  1430 vecint z[0] += x[88] + y[342]                scanning.py:26
+    add x16, x3, #1088
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //  1410 ldy y5, [scratch+1088]                       scanning.py:42
+    movz x13, #0x1040
+    movk x13, #0x6c0, lsl #16
+    .inst 0x0020110d //  1414 extrh x[64] = z[44]                          scanning.py:42
+    movz x14, #0x1580
+    movk x14, #0x6e0, lsl #16
+    .inst 0x0020110e //  1415 extrh y[384] = z[46]                         scanning.py:42
+    movz x12, #0x1080
+    movk x12, #0x6d0, lsl #16
+    .inst 0x0020110c //  1416 extrh x[128] = z[45]                         scanning.py:42
+    add x15, x15, #60
+    add x15, x15, #255, lsl #12
+    .inst 0x0020124f //  1433 vecint z[1] += x[84] + y[402]                scanning.py:26
+    movz x16, #0x1100
+    movk x16, #0x690, lsl #16
+    .inst 0x00201110 //  1417 extrh x[256] = z[41]                         scanning.py:42
+    movk x15, #0x61d2
+    movk x15, #0x24, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020124f //  1435 vecint z[2] -= x[280] + y[466]               scanning.py:69
+    add x13, x3, #960
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //  1413 ldx x2, [scratch+960]                        scanning.py:42
+    movz x14, #0x10c0
+    movk x14, #0x700, lsl #16
+    .inst 0x0020110e //  1418 extrh x[192] = z[48]                         scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x730, lsl #16
+    .inst 0x0020110c //  1419 extrh y[448] = z[51]                         scanning.py:42
+    movz x16, #0x5152
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1434 vecint z[0] += x[20] + y[338]                scanning.py:26
+    movz x15, #0x1040
+    movk x15, #0x740, lsl #16
+    .inst 0x0020110f //  1420 extrh x[64] = z[52]                          scanning.py:42
+    add x13, x3, #320
+    .inst 0x0020100d //  1415 ldx x0, [scratch+320]                        scanning.py:42
+    movz x14, #0x1580
+    movk x14, #0x720, lsl #16
+    .inst 0x0020110e //  1421 extrh y[384] = z[50]                         scanning.py:42
+    movz x12, #0x1100
+    movk x12, #0x710, lsl #16
+    .inst 0x0020110c //  1422 extrh x[256] = z[49]                         scanning.py:42
+    add x16, x3, #832
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //  1416 ldy y5, [scratch+832]                        scanning.py:42
+    movz x15, #0x414e
+    movk x15, #0x2, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1438 vecint z[0] += x[144] + y[334]               scanning.py:26
+    add x13, x15, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //  1439 vecint z[1] += x[208] + y[398]               scanning.py:26
+    movz x14, #0x1080
+    movk x14, #0x750, lsl #16
+    .inst 0x0020110e //  1423 extrh x[128] = z[53]                         scanning.py:42
+    movz x12, #0x14c0
+    movk x12, #0x760, lsl #16
+    .inst 0x0020110c //  1424 extrh y[192] = z[54]                         scanning.py:42
+    add x16, x15, #3964
+    add x16, x16, #238, lsl #12
+    .inst 0x00201250 //  1443 vecint z[1] += x[76] + y[202]                scanning.py:26
+    movz x15, #0x308a
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1442 vecint z[0] += x[12] + y[138]                scanning.py:26
+    add x13, x12, #1024, lsl #12
+    .inst 0x0020110d //  1425 extrh y[192] = z[58]                         scanning.py:42
+    movz x14, #0x1180
+    movk x14, #0x6d0, lsl #16
+    .inst 0x0020110e //  1426 extrh x[384] = z[45]                         scanning.py:42
+    movk x15, #0x51ce
+    movk x15, #0x26, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020124f //  1444 vecint z[2] -= x[404] + y[462]               scanning.py:69
+    add x12, x4, #0
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //  1422 ldy y5, [constants]                          scanning.py:32
+    movz x16, #0x1100
+    movk x16, #0x790, lsl #16
+    .inst 0x00201110 //  1427 extrh x[256] = z[57]                         scanning.py:42
+    movz x13, #0x10c0
+    movk x13, #0x780, lsl #16
+    .inst 0x0020110d //  1428 extrh x[192] = z[56]                         scanning.py:42
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //  1429 extrh x[384] = z[49]                         scanning.py:42
+    add x15, x3, #448
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //  1425 ldx x2, [scratch+448]                        scanning.py:42
+    movz x12, #0x410a
     movk x12, #0x26, lsl #16
     movk x12, #0x8000, lsl #32
     movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1423 vecint z[2] -= x[392] + y[386]               scanning.py:69
-    movz x16, #0x1180
-    movk x16, #0x7d0, lsl #16
-    .inst 0x00201110 //  1410 extrh x[384] = z[61]                         scanning.py:42
-    movz x14, #0x10c0
-    movk x14, #0x700, lsl #16
-    .inst 0x0020110e //  1411 extrh x[192] = z[48]                         scanning.py:42
-    add x15, x3, #0
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //  1394 ldy y6, [scratch]                            scanning.py:42
-    movz x13, #0x1540
-    movk x13, #0x720, lsl #16
-    .inst 0x0020110d //  1412 extrh y[320] = z[50]                         scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x760, lsl #16
-    .inst 0x0020110c //  1413 extrh y[448] = z[54]                         scanning.py:42
-    movz x16, #0x1042
-    movk x16, #0x15, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1424 vecint z[1] += x[324] + y[66]                scanning.py:26
-    sub x14, x16, #3892
-    sub x14, x14, #300, lsl #12
-    .inst 0x0020124e //  1426 vecint z[0] += x[144] + y[270]               scanning.py:26
-    add x15, x3, #960
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  1397 ldx x2, [scratch+960]                        scanning.py:42
+    .inst 0x0020124c //  1448 vecint z[2] -= x[400] + y[266]               scanning.py:69
     movz x13, #0x1500
-    movk x13, #0x7a0, lsl #16
-    .inst 0x0020110d //  1414 extrh y[256] = z[58]                         scanning.py:42
-    add x12, x3, #1344
-    .inst 0x0020100c //  1399 ldx x0, [scratch+1344]                       scanning.py:42
-    movk x16, #0x1000
-    movk x16, #0x26, lsl #16
-    movk x16, #0x8005, lsl #32
-    .inst 0x00201250 //  1427 vecint z[2] -= x[388] + 0                    scanning.py:69
-    add x14, x6, #0
-    movk x14, #0x200, lsl #48
-    .inst 0x002010ae //  1439 stz z2, [out+512*i0]                         scanning.py:69
-    movk x14, #0x400, lsl #48
-    .inst 0x0020108e //  1467 ldz z4, [out+512*i0]                         saber.py:30
-    add x15, x6, #128
-    movk x15, #0x800, lsl #48
-    .inst 0x002010af //  1415 stz z8, [out+512*i0+128]                     saber.py:30
-    movz x13, #0x2060, lsl #16
-    movk x13, #0xc02, lsl #48
-    .inst 0x0020124d //  1401 vecint z[6] = z.u16 >> 3 round               saber.py:30
-    add x12, x3, #1088
-    .inst 0x0020102c //  1401 ldy y0, [scratch+1088]                       scanning.py:42
-    sub x16, x13, #512, lsl #12
-    .inst 0x00201250 //  1472 vecint z[4] = z.u16 >> 3 round               saber.py:30
-    movz x15, #0x10c0
-    movk x15, #0x740, lsl #16
-    .inst 0x0020110f //  1416 extrh x[192] = z[52]                         scanning.py:42
-    movz x13, #0x318a
-    movk x13, #0x2, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1430 vecint z[0] += x[140] + y[394]               scanning.py:26
-    movz x12, #0x20c6
+    movk x13, #0x7b0, lsl #16
+    .inst 0x0020110d //  1430 extrh y[256] = z[59]                         scanning.py:42
+    movz x14, #0x20c6
+    movk x14, #0x13, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1447 vecint z[1] += x[200] + y[198]               scanning.py:26
+    movz x15, #0x11c0
+    movk x15, #0x7c0, lsl #16
+    .inst 0x0020110f //  1431 extrh x[448] = z[60]                         scanning.py:42
+    sub x12, x8, #767, lsl #12
+    .inst 0x0020110c //  1432 extrh x[0] = z[61]                           scanning.py:42
+    add x13, x3, #704
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //  1428 ldy y2, [scratch+704]                        scanning.py:42
+    sub x14, x14, #64
+    sub x14, x14, #272, lsl #12
+    .inst 0x0020124e //  1446 vecint z[0] += x[136] + y[134]               scanning.py:26
+    movz x15, #0x1480
+    movk x15, #0x7e0, lsl #16
+    .inst 0x0020110f //  1433 extrh y[128] = z[62]                         scanning.py:42
+    movz x12, #0x14c0
+    movk x12, #0x7f0, lsl #16
+    .inst 0x0020110c //  1434 extrh y[192] = z[63]                         scanning.py:42
+    add x13, x14, #4092
+    add x13, x13, #334, lsl #12
+    .inst 0x0020124d //  1451 vecint z[1] += x[452] + y[130]               scanning.py:26
+    sub x14, x16, #1024, lsl #12
+    .inst 0x0020110e //  1435 extrh x[256] = z[53]                         scanning.py:42
+    movk x13, #0x3106
+    movk x13, #0x24, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020124d //  1452 vecint z[2] -= x[268] + y[262]               scanning.py:69
+    .inst 0x00201029 //  1431 ldy y4, [constants]                          scanning.py:32
+    add x15, x10, #576
+    .inst 0x0020100f //  1432 ldx x6, [scratch+576]                        scanning.py:42
+    movz x12, #0x1042
+    movk x12, #0x6, lsl #16
     movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1434 vecint z[0] += x[8] + y[198]                 scanning.py:26
-    add x16, x6, #192
-    movk x16, #0xa00, lsl #48
-    .inst 0x002010b0 //  1417 stz z10, [out+512*i0+192]                    saber.py:30
-    add x15, x6, #448
-    movk x15, #0x100, lsl #48
-    .inst 0x002010af //  1433 stz z1, [out+512*i0+448]                     scanning.py:37
-    .inst 0x002010ae //  1482 stz z4, [out+512*i0]                         saber.py:30
+    .inst 0x0020124c //  1450 vecint z[0] += x[388] + y[66]                scanning.py:26
+    add x14, x4, #0
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  1438 ldx x1, [constants]                          scanning.py:32
+    .inst 0x00201110 //  1436 extrh x[256] = z[57]                         scanning.py:42
     add x13, x6, #64
     movk x13, #0x600, lsl #48
-    .inst 0x002010ad //  1418 stz z6, [out+512*i0+64]                      saber.py:30
-    add x12, x12, #3900
-    add x12, x12, #62, lsl #12
-    .inst 0x0020124c //  1439 vecint z[0] += x[260] + y[2]                 scanning.py:26
-    add x16, x6, #320
-    movk x16, #0xe00, lsl #48
-    .inst 0x002010b0 //  1419 stz z14, [out+512*i0+320]                    saber.py:30
-    add x15, x6, #384
-    .inst 0x002010af //  1448 stz z0, [out+512*i0+384]                     scanning.py:37
-    movk x15, #0x1000, lsl #48
-    .inst 0x0020108f //  1477 ldz z16, [out+512*i0+384]                    saber.py:30
-    movz x14, #0x2100, lsl #16
-    movk x14, #0xc02, lsl #48
-    .inst 0x0020124e //  1482 vecint z[16] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010af //  1491 stz z16, [out+512*i0+384]                    saber.py:30
-    add x13, x6, #448
-    movk x13, #0x1200, lsl #48
-    .inst 0x0020108d //  1461 ldz z18, [out+512*i0+448]                    saber.py:30
-    add x12, x14, #512, lsl #12
-    .inst 0x0020124c //  1466 vecint z[18] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010ad //  1477 stz z18, [out+512*i0+448]                    saber.py:30
+    .inst 0x0020108d //  1437 ldz z6, [out+512*i0+64]                      saber.py:30
+    movz x15, #0x2060, lsl #16
+    movk x15, #0xc02, lsl #48
+    .inst 0x0020124f //  1445 vecint z[6] = z.u16 >> 3 round               saber.py:30
+    .inst 0x002010ad //  1453 stz z6, [out+512*i0+64]                      saber.py:30
+    movk x12, #0x20c2
+    movk x12, #0x24, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020124c //  1456 vecint z[2] -= x[264] + y[194]               scanning.py:69
+    add x14, x6, #384
+    .inst 0x002010ae //  1457 stz z0,z1, [out+512*i0+384]                  scanning.py:37
+    movk x14, #0x1000, lsl #48
+    .inst 0x0020108e //  1577 ldz z16, [out+512*i0+384]                    saber.py:30
+    add x16, x15, #2560, lsl #12
+    .inst 0x00201250 //  1583 vecint z[16] = z.u16 >> 3 round              saber.py:30
+    movk x12, #0x1000
+    movk x12, #0x20, lsl #16
+    movk x12, #0x8005, lsl #32
+    .inst 0x0020124c //  1460 vecint z[2] -= x[4] + 0                      scanning.py:69
+    add x15, x6, #0
+    movk x15, #0x200, lsl #48
+    .inst 0x002010af //  1468 stz z2, [out+512*i0]                         scanning.py:69
+    movk x15, #0x400, lsl #48
+    .inst 0x0020108f //  1589 ldz z4, [out+512*i0]                         saber.py:30
+    add x13, x6, #256
+    movk x13, #0xc00, lsl #48
+    .inst 0x0020108d //  1439 ldz z12, [out+512*i0+256]                    saber.py:30
+    sub x16, x16, #3072, lsl #12
+    .inst 0x00201250 //  1595 vecint z[4] = z.u16 >> 3 round               saber.py:30
+    .inst 0x002010af //  1604 stz z4, [out+512*i0]                         saber.py:30
+    add x12, x6, #128
+    movk x12, #0x800, lsl #48
+    .inst 0x0020108c //  1443 ldz z8, [out+512*i0+128]                     saber.py:30
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201250 //  1449 vecint z[8] = z.u16 >> 3 round               saber.py:30
+    add x15, x6, #448
+    movk x15, #0x1200, lsl #48
+    .inst 0x0020108f //  1578 ldz z18, [out+512*i0+448]                    saber.py:30
+    add x16, x16, #2560, lsl #12
+    .inst 0x00201250 //  1584 vecint z[18] = z.u16 >> 3 round              saber.py:30
+    .inst 0x002010af //  1590 stz z18, [out+512*i0+448]                    saber.py:30
+    sub x16, x16, #1536, lsl #12
+    .inst 0x00201250 //  1454 vecint z[12] = z.u16 >> 3 round              saber.py:30
+    .inst 0x002010ad //  1461 stz z12, [out+512*i0+256]                    saber.py:30
+    add x15, x6, #320
+    movk x15, #0xe00, lsl #48
+    .inst 0x0020108f //  1449 ldz z14, [out+512*i0+320]                    saber.py:30
+    add x16, x16, #512, lsl #12
+    .inst 0x00201250 //  1455 vecint z[14] = z.u16 >> 3 round              saber.py:30
+    .inst 0x002010af //  1462 stz z14, [out+512*i0+320]                    saber.py:30
+    .inst 0x002010ac //  1459 stz z8, [out+512*i0+128]                     saber.py:30
+    add x13, x6, #192
+    movk x13, #0xa00, lsl #48
+    .inst 0x0020108d //  1452 ldz z10, [out+512*i0+192]                    saber.py:30
+    sub x16, x16, #1024, lsl #12
+    .inst 0x00201250 //  1463 vecint z[10] = z.u16 >> 3 round              saber.py:30
+    .inst 0x002010ad //  1469 stz z10, [out+512*i0+192]                    saber.py:30
+    .inst 0x002010ae //  1589 stz z16, [out+512*i0+384]                    saber.py:30
     add x5, x5, #2048
     add x6, x6, #512
   subs x11, x11, #1

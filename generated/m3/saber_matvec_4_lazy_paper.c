@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 6008; 5640 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 5844; 5820 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_4_lazy_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,3631 +57,2939 @@ __attribute__((noinline)) static void amx_saber_matvec_4_lazy_paper_m3_body(uint
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 64);
-  MOVK(x5, 0x600, 48);
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x4000, 48);
   ADD(x6, x0, 0);
+  MOVK(x6, 0x4000, 48);
   ADD(x7, x2, 0);
-  MOVK(x7, 0x100, 48);
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0x816, 16);
+  MOVK(x7, 0x5000, 48);
+  MOVZ(x8, 0x800, 16);
   ADD(x9, x4, 0);
-  MOVK(x9, 0x100, 48);
+  MOVK(x9, 0x400, 48);
   ADD(x10, x3, 0);
-  MOVK(x10, 0x500, 48);
+  MOVK(x10, 0x600, 48);
   MOVZ(x11, 0x4, 0);
   do { // for i0 < 4
-    AMX(0, x5); //     0 ldx x6, [a+2048*i0+64]                       scanning.py:58
-    AMX(1, x7); //     2 ldy y1, [s]                                  scanning.py:56
-    AMX(14, x8); //    25 mac16 z[1::2] = x[384] (*) y[64]             scanning.py:56
-    ADD(x12, x5, -64);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //     4 ldx x1, [a+2048*i0]                          scanning.py:56
-    ADD(x13, x2, 64);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //     6 ldy y7, [s+64]                               scanning.py:58
-    MOVZ(x14, 0x1c0, 0);
-    MOVK(x14, 0x11, 16);
-    AMX(14, x14); //    30 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-    ADD(x15, x5, 384);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //     8 ldx x7, [a+2048*i0+448]                      scanning.py:58
-    ADD(x16, x2, 128);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //    10 ldy y2, [s+128]                              scanning.py:58
-    ADD(x12, x2, 192);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //    12 ldy y3, [s+192]                              scanning.py:58
-    ADD(x13, x5, 320);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //    14 ldx x2, [a+2048*i0+384]                      scanning.py:58
-    ADD(x14, x5, 256);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //    16 ldx x4, [a+2048*i0+320]                      scanning.py:58
-    ADD(x15, x8, -1376256);
-    AMX(14, x15); //    82 mac16 z[0::2] = x[64] (*) y[64]              scanning.py:56
-    MOVZ(x16, 0x1c0, 0);
-    MOVK(x16, 0x7, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //    86 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
-    ADD(x12, x16, -320);
-    ADD(x12, x12, -327680);
-    AMX(20, x12); //    90 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    ADD(x13, x12, 1376256);
-    AMX(20, x13); //    34 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-    ADD(x14, x2, 256);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //    18 ldy y4, [s+256]                              scanning.py:58
-    ADD(x15, x5, 128);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //    20 ldx x1, [a+2048*i0+192]                      scanning.py:58
-    ADD(x16, x2, 320);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //    22 ldy y6, [s+320]                              scanning.py:58
-    ADD(x12, x5, 192);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //    24 ldx x7, [a+2048*i0+256]                      scanning.py:58
-    ADD(x13, x2, 448);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //    26 ldy y2, [s+448]                              scanning.py:58
-    ADD(x14, x7, 384);
-    AMX(1, x14); //    28 ldy y1, [s+384]                              scanning.py:58
-    ADD(x15, x2, 768);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //    30 ldy y7, [s+768]                              scanning.py:58
-    MOVZ(x16, 0xc0, 0);
-    MOVK(x16, 0x4, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //    94 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-    ADD(x12, x16, 64);
-    ADD(x12, x12, 196608);
-    AMX(20, x12); //    98 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-    ADD(x13, x16, -3904);
-    ADD(x13, x13, -192512);
-    AMX(20, x13); //   102 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-    ADD(x14, x5, 64);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //    32 ldx x3, [a+2048*i0+128]                      scanning.py:58
-    ADD(x15, x5, 512);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //    34 ldx x0, [a+2048*i0+576]                      scanning.py:58
-    ADD(x16, x2, 512);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //    36 ldy y5, [s+512]                              scanning.py:56
-    ADD(x12, x12, 4032);
-    ADD(x12, x12, 716800);
-    AMX(20, x12); //    39 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
-    ADD(x13, x13, 3968);
-    ADD(x13, x13, 1241088);
-    AMX(20, x13); //    43 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-    ADD(x14, x5, 832);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //    38 ldx x5, [a+2048*i0+896]                      scanning.py:58
-    ADD(x15, x2, 640);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //    40 ldy y3, [s+640]                              scanning.py:58
-    ADD(x16, x5, 448);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //    42 ldx x2, [a+2048*i0+512]                      scanning.py:56
-    ADD(x12, x12, 192);
-    ADD(x12, x12, 327680);
-    AMX(20, x12); //    47 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x13, x13, -192);
-    ADD(x13, x13, -196608);
-    AMX(20, x13); //    52 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    ADD(x14, x2, 576);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //    44 ldy y6, [s+576]                              scanning.py:58
-    ADD(x15, x12, -256);
-    ADD(x15, x15, -262144);
-    AMX(20, x15); //    58 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-    ADD(x16, x5, 768);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //    46 ldx x7, [a+2048*i0+832]                      scanning.py:58
-    ADD(x12, x2, 704);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //    48 ldy y4, [s+704]                              scanning.py:58
-    ADD(x13, x5, 896);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //    50 ldx x4, [a+2048*i0+960]                      scanning.py:58
-    ADD(x14, x5, 704);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //    52 ldx x1, [a+2048*i0+768]                      scanning.py:58
-    ADD(x15, x2, 832);
-    AMX(1, x15); //    54 ldy y0, [s+832]                              scanning.py:58
-    MOVZ(x16, 0x40, 0);
-    MOVK(x16, 0x3, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   106 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-    MOVZ(x12, 0x140, 0);
-    MOVK(x12, 0x10, 16);
-    AMX(14, x12); //    63 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-    MOVZ(x13, 0x180, 0);
-    MOVK(x13, 0x12, 16);
-    AMX(14, x13); //    68 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    ADD(x14, x16, 128);
-    ADD(x14, x14, 1114112);
-    AMX(20, x14); //    73 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
-    ADD(x15, x16, 192);
-    ADD(x15, x15, 1179648);
-    AMX(20, x15); //    77 matint z[1::2] -= x[320] (*) y[256]          scanning.py:60
-    ADD(x16, x16, 384);
-    ADD(x16, x16, 1310720);
-    AMX(20, x16); //   110 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-    MOVZ(x12, 0x11, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   114 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-    ADD(x13, x12, -3968);
-    ADD(x13, x13, -716800);
-    AMX(20, x13); //   118 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-    ADD(x14, x5, 832);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //    56 ldx x1, [a+2048*i0+896]                      scanning.py:58
-    MOVZ(x16, 0x140, 0);
-    MOVK(x16, 0x2, 16);
-    AMX(14, x16); //   122 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-    ADD(x12, x2, 704);
-    AMX(1, x12); //    58 ldy y0, [s+704]                              scanning.py:58
-    ADD(x13, x2, 896);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //    60 ldy y7, [s+896]                              scanning.py:58
-    ADD(x14, x2, 960);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //    62 ldy y4, [s+960]                              scanning.py:58
-    ADD(x16, x5, 704);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //    64 ldx x7, [a+2048*i0+768]                      scanning.py:58
-    ADD(x12, x5, 640);
-    AMX(0, x12); //    66 ldx x6, [a+2048*i0+704]                      scanning.py:58
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //    68 ldy y2, [s+896]                              scanning.py:58
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //    70 ldx x5, [a+2048*i0+704]                      scanning.py:58
-    ADD(x14, x15, 192);
-    AMX(20, x14); //   126 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-    ADD(x16, x12, -64);
-    AMX(0, x16); //    72 ldx x5, [a+2048*i0+640]                      scanning.py:58
-    AMX(20, x15); //   130 matint z[1::2] -= x[320] (*) y[256]          scanning.py:60
-    ADD(x13, x2, 960);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //    74 ldy y7, [s+960]                              scanning.py:58
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //    76 ldx x2, [a+2048*i0+640]                      scanning.py:58
-    ADD(x12, x2, 768);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //    78 ldy y4, [s+768]                              scanning.py:58
-    ADD(x14, x7, 1024);
-    AMX(1, x14); //    80 ldy y1, [s+1024]                             scanning.py:56
-    ADD(x15, x5, 1024);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //    82 ldx x3, [a+2048*i0+1088]                     scanning.py:58
-    MOVZ(x13, 0x40, 0);
-    MOVK(x13, 0x13, 16);
-    AMX(14, x13); //   134 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-    ADD(x16, x2, 1152);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //    84 ldy y5, [s+1152]                             scanning.py:58
-    ADD(x12, x7, 1280);
-    AMX(1, x12); //    86 ldy y1, [s+1280]                             scanning.py:58
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x4, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   138 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-    ADD(x15, x14, -192);
-    ADD(x15, x15, -196608);
-    AMX(20, x15); //   142 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-    ADD(x13, x5, 1408);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //    88 ldx x4, [a+2048*i0+1472]                     scanning.py:58
-    ADD(x16, x2, 1472);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //    90 ldy y3, [s+1472]                             scanning.py:58
-    ADD(x12, x5, 768);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //    92 ldx x5, [a+2048*i0+832]                      scanning.py:58
-    MOVZ(x14, 0x5, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   146 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    ADD(x15, x14, 256);
-    ADD(x15, x15, 131072);
-    AMX(20, x15); //   150 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-    ADD(x13, x2, 832);
-    AMX(1, x13); //    94 ldy y0, [s+832]                              scanning.py:58
-    ADD(x16, x14, 65536);
-    AMX(20, x16); //   154 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    ADD(x12, x14, -3968);
-    ADD(x12, x12, -192512);
-    AMX(20, x12); //   158 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    MOVZ(x14, 0x1c0, 0);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   162 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-    ADD(x15, x5, 960);
-    AMX(0, x15); //    96 ldx x6, [a+2048*i0+1024]                     scanning.py:56
-    ADD(x13, x2, 1088);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); //    98 ldy y4, [s+1088]                             scanning.py:58
-    ADD(x16, x5, 1280);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //   100 ldx x2, [a+2048*i0+1344]                     scanning.py:58
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //   102 ldy y7, [s+1088]                             scanning.py:58
-    ADD(x12, x2, 1024);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //   104 ldy y2, [s+1024]                             scanning.py:56
-    MOVZ(x14, 0x100, 0);
-    MOVK(x14, 0x16, 16);
-    AMX(14, x14); //   166 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-    ADD(x15, x5, 1408);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //   106 ldx x5, [a+2048*i0+1472]                     scanning.py:58
-    ADD(x16, x5, 1472);
-    MOVK(x16, 0x0, 48);
-    AMX(0, x16); //   108 ldx x0, [a+2048*i0+1536]                     scanning.py:56
-    ADD(x13, x5, 1088);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   110 ldx x7, [a+2048*i0+1152]                     scanning.py:58
-    ADD(x12, x2, 1408);
-    AMX(1, x12); //   112 ldy y0, [s+1408]                             scanning.py:58
-    MOVZ(x14, 0x140, 0);
-    MOVK(x14, 0x14, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   170 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-    ADD(x15, x5, 1344);
-    AMX(0, x15); //   114 ldx x6, [a+2048*i0+1408]                     scanning.py:58
-    ADD(x16, x2, 1216);
-    MOVK(x16, 0x400, 48);
-    AMX(1, x16); //   116 ldy y4, [s+1216]                             scanning.py:58
-    ADD(x13, x14, 4032);
-    ADD(x13, x13, 126976);
-    AMX(20, x13); //   174 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
-    ADD(x12, x14, -256);
-    ADD(x12, x12, -131072);
-    AMX(20, x12); //   178 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-    ADD(x14, x5, 960);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //   118 ldx x4, [a+2048*i0+1024]                     scanning.py:56
-    MOVZ(x16, 0x80, 0);
-    MOVK(x16, 0x4, 16);
-    AMX(14, x16); //   182 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-    ADD(x13, x7, 1344);
-    AMX(1, x13); //   120 ldy y1, [s+1344]                             scanning.py:58
-    ADD(x12, x5, 1216);
-    AMX(0, x12); //   122 ldx x6, [a+2048*i0+1280]                     scanning.py:58
-    ADD(x14, x5, 1152);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   124 ldx x2, [a+2048*i0+1216]                     scanning.py:58
-    MOVZ(x16, 0x40, 0);
-    MOVK(x16, 0x16, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   186 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-    ADD(x13, x2, 1600);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   126 ldy y5, [s+1600]                             scanning.py:58
-    MOVZ(x14, 0x12, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   190 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-    ADD(x16, x14, 192);
-    ADD(x16, x16, 327680);
-    AMX(20, x16); //   194 matint z[1::2] -= x[448] (*) y[192]          scanning.py:60
-    ADD(x13, x5, 1536);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //   128 ldx x2, [a+2048*i0+1600]                     scanning.py:58
-    ADD(x14, x14, -3648);
-    ADD(x14, x14, -847872);
-    AMX(20, x14); //   198 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-    ADD(x16, x2, 1344);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   130 ldy y6, [s+1344]                             scanning.py:58
-    ADD(x13, x2, 1536);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //   132 ldy y2, [s+1536]                             scanning.py:56
-    AMX(0, x15); //   134 ldx x6, [a+2048*i0+1408]                     scanning.py:58
-    ADD(x14, x7, 1152);
-    AMX(1, x14); //   136 ldy y1, [s+1152]                             scanning.py:58
-    MOVZ(x16, 0x40, 0);
-    MOVK(x16, 0x6, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   202 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-    ADD(x13, x2, 1280);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); //   138 ldy y4, [s+1280]                             scanning.py:58
-    ADD(x15, x5, 1280);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //   140 ldx x1, [a+2048*i0+1344]                     scanning.py:58
-    ADD(x14, x2, 1216);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //   142 ldy y7, [s+1216]                             scanning.py:58
-    AMX(0, x12); //   144 ldx x6, [a+2048*i0+1280]                     scanning.py:58
-    ADD(x16, x16, -3712);
-    ADD(x16, x16, -323584);
-    AMX(20, x16); //   206 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-    ADD(x13, x16, 3904);
-    ADD(x13, x13, 323584);
-    AMX(20, x13); //   210 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-    ADD(x15, x7, 1792);
-    AMX(1, x15); //   146 ldy y1, [s+1792]                             scanning.py:58
-    ADD(x14, x2, 1856);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //   148 ldy y4, [s+1856]                             scanning.py:58
-    ADD(x12, x5, 1856);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   150 ldx x5, [a+2048*i0+1920]                     scanning.py:58
-    MOVZ(x16, 0x80, 0);
-    MOVK(x16, 0x12, 16);
-    AMX(14, x16); //   214 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-    ADD(x13, x5, 1152);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   152 ldx x1, [a+2048*i0+1216]                     scanning.py:58
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x1, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   218 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-    MOVZ(x14, 0x7, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   222 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-    ADD(x12, x14, -3904);
-    ADD(x12, x12, -258048);
-    AMX(20, x12); //   226 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-    MOVZ(x16, 0x140, 0);
-    MOVK(x16, 0x10, 16);
-    AMX(14, x16); //   230 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-    ADD(x13, x5, 1792);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //   154 ldx x4, [a+2048*i0+1856]                     scanning.py:58
-    ADD(x15, x2, 1664);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //   156 ldy y7, [s+1664]                             scanning.py:58
-    ADD(x14, x2, 1728);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //   158 ldy y3, [s+1728]                             scanning.py:58
-    MOVZ(x12, 0x80, 0);
-    AMX(14, x12); //   234 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-    ADD(x16, x5, 1728);
-    AMX(0, x16); //   160 ldx x6, [a+2048*i0+1792]                     scanning.py:58
-    ADD(x13, x5, 1664);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //   162 ldx x3, [a+2048*i0+1728]                     scanning.py:58
-    ADD(x15, x5, 1920);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //   164 ldx x0, [a+2048*i0+1984]                     scanning.py:58
-    MOVZ(x14, 0x140, 0);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   238 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
-    ADD(x12, x2, 1920);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   166 ldy y5, [s+1920]                             scanning.py:58
-    ADD(x16, x14, 128);
-    ADD(x16, x16, 1048576);
-    AMX(20, x16); //   242 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
-    ADD(x13, x5, 1728);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   168 ldx x1, [a+2048*i0+1792]                     scanning.py:58
-    ADD(x15, x16, -720896);
-    AMX(20, x15); //   246 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-    ADD(x14, x14, 3968);
-    ADD(x14, x14, 258048);
-    AMX(20, x14); //   250 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-    ADD(x12, x14, 3968);
-    ADD(x12, x12, 126976);
-    AMX(20, x12); //   254 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-    ADD(x16, x14, -4032);
-    ADD(x16, x16, -61440);
-    AMX(20, x16); //   258 matint z[0::2] -= x[192] (*) y[256]          scanning.py:60
-    ADD(x13, x5, 1600);
-    AMX(0, x13); //   170 ldx x6, [a+2048*i0+1664]                     scanning.py:58
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //   172 ldx x3, [a+2048*i0+1664]                     scanning.py:58
-    ADD(x15, x14, 1114112);
-    AMX(20, x15); //   262 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
-    ADD(x14, x12, 917504);
-    AMX(20, x14); //   266 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-    AMX(1, x9); //   174 ldy y1, [constants]                          scanning.py:32
-    ADD(x12, x12, 256);
-    AMX(20, x12); //   270 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    ADD(x16, x5, 128);
-    AMX(0, x16); //   176 ldx x6, [a+2048*i0+192]                      scanning.py:58
-    ADD(x13, x2, 1984);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); //   178 ldy y4, [s+1984]                             scanning.py:58
-    ADD(x15, x4, 0);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //   180 ldy y5, [constants]                          scanning.py:32
-    ADD(x14, x5, 1664);
-    MOVK(x14, 0x0, 48);
-    AMX(0, x14); //   182 ldx x0, [a+2048*i0+1728]                     scanning.py:58
-    ADD(x12, x2, 1856);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //   184 ldy y7, [s+1856]                             scanning.py:58
-    MOVZ(x16, 0x100, 0);
-    MOVK(x16, 0x2, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   274 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //   186 ldy y2, [s+1984]                             scanning.py:58
-    AMX(1, x4); //   188 ldy y0, [constants]                          scanning.py:32
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x420, 16);
-    AMX(8, x15); //   286 extrh x[256] = z[2]                          scanning.py:32
-    ADD(x14, x16, 192);
-    ADD(x14, x14, 983040);
-    AMX(20, x14); //   278 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-    MOVZ(x12, 0x14c0, 0);
-    MOVK(x12, 0x460, 16);
-    AMX(8, x12); //   287 extrh y[192] = z[6]                          scanning.py:32
-    ADD(x16, x2, 1920);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   190 ldy y6, [s+1920]                             scanning.py:58
-    ADD(x13, x14, -64);
-    ADD(x13, x13, -65536);
-    AMX(20, x13); //   282 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-    AMX(0, x4); //   192 ldx x0, [constants]                          scanning.py:32
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x480, 16);
-    AMX(8, x15); //   288 extrh x[64] = z[8]                           scanning.py:32
-    ADD(x14, x14, 3776);
-    ADD(x14, x14, 126976);
-    AMX(20, x14); //   289 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x430, 16);
-    AMX(8, x12); //   298 extrh x[320] = z[3]                          scanning.py:32
-    MOVZ(x16, 0xf800, 0);
-    MOVK(x16, 0x14, 16);
-    MOVK(x16, 0x5, 32);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   312 vecint z[1] += x[318] + 0                    scanning.py:23
-    ADD(x13, x4, 0);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //   194 ldx x3, [constants]                          scanning.py:32
-    ADD(x15, x16, -1114112);
-    AMX(18, x15); //   300 vecint z[0] += x[254] + 0                    scanning.py:23
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x440, 16);
-    AMX(8, x14); //   293 extrh x[256] = z[4]                          scanning.py:32
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //   196 ldy y2, [constants]                          scanning.py:32
-    AMX(2, x10); //   312 stx x5, [scratch]                            scanning.py:32
-    MOVZ(x12, 0x1500, 0);
-    MOVK(x12, 0x470, 16);
-    AMX(8, x12); //   299 extrh y[256] = z[7]                          scanning.py:32
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x4b0, 16);
-    AMX(8, x16); //   300 extrh y[448] = z[11]                         scanning.py:32
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x450, 16);
-    AMX(8, x15); //   301 extrh x[320] = z[5]                          scanning.py:32
-    MOVZ(x14, 0xf0fa, 0);
-    MOVK(x14, 0x14, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   316 vecint z[1] += x[316] + y[250]               scanning.py:26
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x4a0, 16);
-    AMX(8, x13); //   294 extrh y[384] = z[10]                         scanning.py:32
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x490, 16);
-    AMX(8, x12); //   302 extrh x[128] = z[9]                          scanning.py:32
-    ADD(x16, x14, -3908);
-    ADD(x16, x16, -196608);
-    AMX(18, x16); //   320 vecint z[1] += x[120] + y[438]               scanning.py:26
-    ADD(x15, x14, -64);
-    ADD(x15, x15, -1114112);
-    AMX(18, x15); //   307 vecint z[0] += x[252] + y[186]               scanning.py:26
-    MOVZ(x14, 0x14c0, 0);
-    MOVK(x14, 0x4e0, 16);
-    AMX(8, x14); //   295 extrh y[192] = z[14]                         scanning.py:32
-    MOVZ(x13, 0xe176, 0);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   311 vecint z[0] += x[56] + y[374]                scanning.py:26
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x4c0, 16);
-    AMX(8, x12); //   296 extrh x[256] = z[12]                         scanning.py:32
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x520, 16);
-    AMX(8, x16); //   297 extrh y[384] = z[18]                         scanning.py:32
-    MOVK(x15, 0xd0b2, 0);
-    AMX(18, x15); //   315 vecint z[0] += x[244] + y[178]               scanning.py:26
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x500, 16);
-    AMX(8, x14); //   303 extrh x[64] = z[16]                          scanning.py:32
-    MOVK(x13, 0xc16e, 0);
-    AMX(18, x13); //   319 vecint z[0] += x[48] + y[366]                scanning.py:26
-    ADD(x12, x3, 256);
-    MOVK(x12, 0x400, 48);
-    AMX(3, x12); //   313 sty y4, [scratch+256]                        scanning.py:32
-    ADD(x16, x3, 512);
-    MOVK(x16, 0x700, 48);
-    AMX(3, x16); //   314 sty y7, [scratch+512]                        scanning.py:32
-    ADD(x15, x3, 384);
-    MOVK(x15, 0x200, 48);
-    AMX(2, x15); //   316 stx x2, [scratch+384]                        scanning.py:32
-    ADD(x14, x10, 128);
-    AMX(2, x14); //   315 stx x5, [scratch+128]                        scanning.py:32
-    MOVZ(x13, 0x1500, 0);
-    MOVK(x13, 0x4f0, 16);
-    AMX(8, x13); //   304 extrh y[256] = z[15]                         scanning.py:32
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x560, 16);
-    AMX(8, x12); //   305 extrh y[128] = z[22]                         scanning.py:32
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x530, 16);
-    AMX(8, x16); //   306 extrh y[448] = z[19]                         scanning.py:32
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x510, 16);
-    AMX(8, x15); //   307 extrh x[128] = z[17]                         scanning.py:32
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x4d0, 16);
-    AMX(8, x14); //   308 extrh x[320] = z[13]                         scanning.py:32
-    MOVZ(x13, 0xd0f2, 0);
-    MOVK(x13, 0x14, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   324 vecint z[1] += x[308] + y[242]               scanning.py:26
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x540, 16);
-    AMX(8, x12); //   309 extrh x[256] = z[20]                         scanning.py:32
-    ADD(x16, x13, -136);
-    ADD(x16, x16, -1122304);
-    AMX(18, x16); //   323 vecint z[0] += x[236] + y[106]               scanning.py:26
-    ADD(x15, x13, -3908);
-    ADD(x15, x15, -196608);
-    AMX(18, x15); //   328 vecint z[1] += x[112] + y[430]               scanning.py:26
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x580, 16);
-    AMX(8, x14); //   310 extrh x[64] = z[24]                          scanning.py:32
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x5a0, 16);
-    AMX(8, x13); //   311 extrh y[384] = z[26]                         scanning.py:32
-    MOVZ(x12, 0xa166, 0);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   327 vecint z[0] += x[40] + y[358]                scanning.py:26
-    ADD(x16, x4, 0);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //   295 ldy y5, [constants]                          scanning.py:32
-    ADD(x15, x10, 640);
-    AMX(2, x15); //   322 stx x5, [scratch+640]                        scanning.py:32
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x550, 16);
-    AMX(8, x14); //   312 extrh x[320] = z[21]                         scanning.py:32
-    ADD(x13, x3, 896);
-    MOVK(x13, 0x700, 48);
-    AMX(3, x13); //   320 sty y7, [scratch+896]                        scanning.py:32
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x5b0, 16);
-    AMX(8, x12); //   313 extrh y[448] = z[27]                         scanning.py:32
-    ADD(x16, x3, 768);
-    MOVK(x16, 0x200, 48);
-    AMX(2, x16); //   321 stx x2, [scratch+768]                        scanning.py:32
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x590, 16);
-    AMX(8, x15); //   314 extrh x[128] = z[25]                         scanning.py:32
-    MOVZ(x14, 0x14c0, 0);
-    MOVK(x14, 0x570, 16);
-    AMX(8, x14); //   315 extrh y[192] = z[23]                         scanning.py:32
-    MOVZ(x13, 0xb0aa, 0);
-    MOVK(x13, 0x14, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   332 vecint z[1] += x[300] + y[170]               scanning.py:26
-    ADD(x12, x13, -3844);
-    ADD(x12, x12, -196608);
-    AMX(18, x12); //   336 vecint z[1] += x[104] + y[422]               scanning.py:26
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x5e0, 16);
-    AMX(8, x16); //   316 extrh y[128] = z[30]                         scanning.py:32
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x5c0, 16);
-    AMX(8, x15); //   317 extrh x[256] = z[28]                         scanning.py:32
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x600, 16);
-    AMX(8, x14); //   318 extrh x[64] = z[32]                          scanning.py:32
-    ADD(x13, x13, -72);
-    ADD(x13, x13, -1122304);
-    AMX(18, x13); //   331 vecint z[0] += x[228] + y[98]                scanning.py:26
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x620, 16);
-    AMX(8, x12); //   319 extrh y[64] = z[34]                          scanning.py:32
-    MOVZ(x16, 0x801e, 0);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   335 vecint z[0] += x[32] + y[30]                 scanning.py:26
-    ADD(x15, x3, 1664);
-    MOVK(x15, 0x400, 48);
-    AMX(3, x15); //   318 sty y4, [scratch+1664]                       scanning.py:32
-    ADD(x14, x10, 1024);
-    AMX(2, x14); //   326 stx x5, [scratch+1024]                       scanning.py:32
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x5d0, 16);
-    AMX(8, x13); //   320 extrh x[320] = z[29]                         scanning.py:32
-    ADD(x12, x3, 1152);
-    MOVK(x12, 0x300, 48);
-    AMX(3, x12); //   329 sty y3, [scratch+1152]                       scanning.py:32
-    ADD(x16, x3, 1280);
-    MOVK(x16, 0x700, 48);
-    AMX(3, x16); //   327 sty y7, [scratch+1280]                       scanning.py:32
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x660, 16);
-    AMX(8, x15); //   321 extrh y[384] = z[38]                         scanning.py:32
-    ADD(x14, x3, 1408);
-    MOVK(x14, 0x200, 48);
-    AMX(2, x14); //   328 stx x2, [scratch+1408]                       scanning.py:32
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x610, 16);
-    AMX(8, x13); //   322 extrh x[128] = z[33]                         scanning.py:32
-    MOVZ(x12, 0x14c0, 0);
-    MOVK(x12, 0x5f0, 16);
-    AMX(8, x12); //   323 extrh y[192] = z[31]                         scanning.py:32
-    MOVZ(x16, 0x90a2, 0);
-    MOVK(x16, 0x14, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   340 vecint z[1] += x[292] + y[162]               scanning.py:26
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x670, 16);
-    AMX(8, x15); //   324 extrh y[448] = z[39]                         scanning.py:32
-    ADD(x14, x3, 2048);
-    MOVK(x14, 0x700, 48);
-    AMX(3, x14); //   339 sty y7, [scratch+2048]                       scanning.py:32
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x640, 16);
-    AMX(8, x13); //   325 extrh x[256] = z[36]                         scanning.py:32
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x630, 16);
-    AMX(8, x12); //   326 extrh y[128] = z[35]                         scanning.py:32
-    ADD(x16, x3, 1792);
-    MOVK(x16, 0x200, 48);
-    AMX(2, x16); //   336 stx x2, [scratch+1792]                       scanning.py:32
-    MOVZ(x15, 0x805e, 0);
-    MOVK(x15, 0x11, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   344 vecint z[1] += x[96] + y[94]                 scanning.py:26
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x680, 16);
-    AMX(8, x14); //   327 extrh x[64] = z[40]                          scanning.py:32
-    ADD(x13, x10, 1536);
-    AMX(2, x13); //   334 stx x5, [scratch+1536]                       scanning.py:32
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x650, 16);
-    AMX(8, x12); //   328 extrh x[320] = z[37]                         scanning.py:32
-    ADD(x16, x16, 128);
-    AMX(3, x16); //   340 sty y2, [scratch+1920]                       scanning.py:32
-    ADD(x15, x2, 64);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //   323 ldy y4, [s+64]                               scanning.py:58
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x6a0, 16);
-    AMX(8, x14); //   329 extrh y[64] = z[42]                          scanning.py:32
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x6b0, 16);
-    AMX(8, x13); //   330 extrh y[128] = z[43]                         scanning.py:32
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x690, 16);
-    AMX(8, x12); //   331 extrh x[128] = z[41]                         scanning.py:32
-    MOVZ(x16, 0x715a, 0);
-    MOVK(x16, 0x3, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   339 vecint z[0] += x[220] + y[346]               scanning.py:26
-    MOVZ(x15, 0x6016, 0);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   343 vecint z[0] += x[24] + y[22]                 scanning.py:26
-    ADD(x14, x3, 2176);
-    MOVK(x14, 0x200, 48);
-    AMX(3, x14); //   344 sty y2, [scratch+2176]                       scanning.py:32
-    ADD(x13, x14, -64);
-    AMX(2, x13); //   345 stx x2, [scratch+2112]                       scanning.py:32
-    ADD(x12, x10, 1984);
-    AMX(2, x12); //   343 stx x5, [scratch+1984]                       scanning.py:32
-    ADD(x16, x15, 388);
-    ADD(x16, x16, 1314816);
-    AMX(18, x16); //   348 vecint z[1] += x[284] + y[410]               scanning.py:26
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x6e0, 16);
-    AMX(8, x15); //   332 extrh y[384] = z[46]                         scanning.py:32
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x6c0, 16);
-    AMX(8, x14); //   333 extrh x[256] = z[44]                         scanning.py:32
-    ADD(x13, x16, -72);
-    ADD(x13, x13, -1122304);
-    AMX(18, x13); //   347 vecint z[0] += x[212] + y[338]               scanning.py:26
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x6f0, 16);
-    AMX(8, x12); //   334 extrh y[448] = z[47]                         scanning.py:32
-    ADD(x16, x3, 2304);
-    MOVK(x16, 0x700, 48);
-    AMX(3, x16); //   348 sty y7, [scratch+2304]                       scanning.py:32
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x6d0, 16);
-    AMX(8, x15); //   335 extrh x[320] = z[45]                         scanning.py:32
-    ADD(x14, x13, 3844);
-    ADD(x14, x14, 917504);
-    AMX(18, x14); //   352 vecint z[1] += x[88] + y[86]                 scanning.py:26
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x700, 16);
-    AMX(8, x13); //   336 extrh x[64] = z[48]                          scanning.py:32
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x720, 16);
-    AMX(8, x12); //   337 extrh y[64] = z[50]                          scanning.py:32
-    ADD(x16, x14, 316);
-    ADD(x16, x16, 192512);
-    AMX(18, x16); //   356 vecint z[1] += x[276] + y[402]               scanning.py:26
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x760, 16);
-    AMX(8, x15); //   338 extrh y[384] = z[54]                         scanning.py:32
-    ADD(x14, x10, 2240);
-    AMX(2, x14); //   349 stx x5, [scratch+2240]                       scanning.py:32
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x750, 16);
-    AMX(8, x13); //   339 extrh x[320] = z[53]                         scanning.py:32
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x740, 16);
-    AMX(8, x12); //   340 extrh x[256] = z[52]                         scanning.py:32
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x710, 16);
-    AMX(8, x16); //   341 extrh x[128] = z[49]                         scanning.py:32
-    MOVZ(x15, 0x400e, 0);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   351 vecint z[0] += x[16] + y[14]                 scanning.py:26
-    ADD(x14, x15, 316);
-    ADD(x14, x14, 192512);
-    AMX(18, x14); //   355 vecint z[0] += x[204] + y[330]               scanning.py:26
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x730, 16);
-    AMX(8, x13); //   342 extrh y[128] = z[51]                         scanning.py:32
-    ADD(x12, x15, 64);
-    ADD(x12, x12, 1114112);
-    AMX(18, x12); //   360 vecint z[1] += x[80] + y[78]                 scanning.py:26
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x7a0, 16);
-    AMX(8, x16); //   343 extrh y[64] = z[58]                          scanning.py:32
-    ADD(x15, x8, -9826304);
-    AMX(8, x15); //   344 extrh x[64] = z[56]                          scanning.py:32
-    MOVZ(x14, 0x2006, 0);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   359 vecint z[0] += x[8] + y[6]                   scanning.py:26
-    ADD(x13, x3, 2432);
-    MOVK(x13, 0x200, 48);
-    AMX(3, x13); //   356 sty y2, [scratch+2432]                       scanning.py:32
-    AMX(1, x2); //   337 ldy y0, [s]                                  scanning.py:56
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x770, 16);
-    AMX(8, x12); //   345 extrh y[448] = z[55]                         scanning.py:32
-    ADD(x16, x14, 388);
-    ADD(x16, x16, 1314816);
-    AMX(18, x16); //   364 vecint z[1] += x[268] + y[394]               scanning.py:26
-    ADD(x15, x13, -64);
-    AMX(2, x15); //   355 stx x2, [scratch+2368]                       scanning.py:32
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x7e0, 16);
-    AMX(8, x14); //   346 extrh y[384] = z[62]                         scanning.py:32
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x7c0, 16);
-    AMX(8, x13); //   347 extrh x[256] = z[60]                         scanning.py:32
-    ADD(x12, x16, -72);
-    ADD(x12, x12, -1122304);
-    AMX(18, x12); //   363 vecint z[0] += x[196] + y[322]               scanning.py:26
-    AMX(5, x6); //   372 stz z0, [out+512*i0]                         scanning.py:33
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x790, 16);
-    AMX(8, x16); //   348 extrh x[128] = z[57]                         scanning.py:32
-    ADD(x15, x5, 64);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //   341 ldx x0, [a+2048*i0+128]                      scanning.py:58
-    ADD(x14, x5, 0);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   346 ldx x3, [a+2048*i0+64]                       scanning.py:58
-    ADD(x13, x2, 128);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   350 ldy y5, [s+128]                              scanning.py:58
-    ADD(x12, x10, 2496);
-    AMX(2, x12); //   354 stx x5, [scratch+2496]                       scanning.py:32
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x7b0, 16);
-    AMX(8, x16); //   349 extrh y[128] = z[59]                         scanning.py:32
-    MOVZ(x15, 0x2046, 0);
-    MOVK(x15, 0x11, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   368 vecint z[1] += x[72] + y[70]                 scanning.py:26
-    ADD(x14, x5, -64);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //   352 ldx x1, [a+2048*i0]                          scanning.py:56
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x7d0, 16);
-    AMX(8, x13); //   350 extrh x[320] = z[61]                         scanning.py:32
-    ADD(x12, x3, 2560);
-    MOVK(x12, 0x700, 48);
-    AMX(3, x12); //   359 sty y7, [scratch+2560]                       scanning.py:32
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x7f0, 16);
-    AMX(8, x16); //   351 extrh y[448] = z[63]                         scanning.py:32
-    ADD(x15, x15, 316);
-    ADD(x15, x15, 192512);
-    AMX(18, x15); //   372 vecint z[1] += x[260] + y[386]               scanning.py:26
-    ADD(x14, x2, 192);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   357 ldy y6, [s+192]                              scanning.py:58
-    MOVZ(x13, 0x800, 16);
-    AMX(14, x13); //   373 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-    ADD(x12, x6, 64);
-    MOVK(x12, 0x100, 48);
-    AMX(5, x12); //   381 stz z1, [out+512*i0+64]                      scanning.py:33
-    MOVZ(x16, 0x816, 16);
-    AMX(14, x16); //   382 mac16 z[1::2] = x[384] (*) y[0]              scanning.py:56
-    MOVZ(x15, 0x100, 0);
-    MOVK(x15, 0x10, 16);
-    AMX(14, x15); //   386 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-    ADD(x14, x5, 384);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //   360 ldx x4, [a+2048*i0+448]                      scanning.py:58
-    ADD(x13, x15, -851968);
-    AMX(14, x13); //   377 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
-    ADD(x12, x2, 256);
-    AMX(1, x12); //   362 ldy y0, [s+256]                              scanning.py:58
-    MOVZ(x16, 0x140, 0);
-    MOVK(x16, 0x1, 16);
-    AMX(14, x16); //   390 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x4, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   394 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-    ADD(x14, x7, 320);
-    AMX(1, x14); //   364 ldy y1, [s+320]                              scanning.py:58
-    ADD(x13, x5, 320);
-    MOVK(x13, 0x0, 48);
-    AMX(0, x13); //   366 ldx x0, [a+2048*i0+384]                      scanning.py:58
-    MOVZ(x12, 0x8000, 32);
-    AMX(20, x12); //   398 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-    ADD(x16, x16, 1179648);
-    AMX(14, x16); //   402 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-    ADD(x15, x5, 256);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //   368 ldx x3, [a+2048*i0+320]                      scanning.py:58
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x11, 16);
-    AMX(14, x14); //   406 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    ADD(x13, x5, 192);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   370 ldx x1, [a+2048*i0+256]                      scanning.py:58
-    ADD(x12, x12, 1310720);
-    AMX(20, x12); //   410 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-    ADD(x16, x5, 576);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //   372 ldx x4, [a+2048*i0+640]                      scanning.py:58
-    ADD(x15, x12, -4032);
-    ADD(x15, x15, -1110016);
-    AMX(20, x15); //   414 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-    ADD(x14, x2, 384);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //   374 ldy y5, [s+384]                              scanning.py:58
-    ADD(x13, x12, -3776);
-    ADD(x13, x13, -1241088);
-    AMX(20, x13); //   418 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-    ADD(x12, x15, 851968);
-    AMX(20, x12); //   422 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-    ADD(x16, x2, 512);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   376 ldy y6, [s+512]                              scanning.py:56
-    ADD(x15, x13, 1179648);
-    AMX(20, x15); //   426 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
-    ADD(x14, x5, 640);
-    MOVK(x14, 0x0, 48);
-    AMX(0, x14); //   378 ldx x0, [a+2048*i0+704]                      scanning.py:58
-    ADD(x13, x2, 448);
-    AMX(1, x13); //   380 ldy y0, [s+448]                              scanning.py:58
-    MOVZ(x12, 0x6, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   430 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    ADD(x16, x12, 720896);
-    AMX(20, x16); //   434 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x10, 16);
-    AMX(14, x15); //   438 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-    ADD(x14, x2, 576);
-    AMX(1, x14); //   382 ldy y0, [s+576]                              scanning.py:58
-    MOVZ(x13, 0x14, 16);
-    AMX(14, x13); //   442 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    ADD(x12, x15, -786432);
-    AMX(14, x12); //   446 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
-    ADD(x15, x2, 896);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //   384 ldy y6, [s+896]                              scanning.py:58
-    ADD(x14, x5, 512);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //   386 ldx x4, [a+2048*i0+576]                      scanning.py:58
-    ADD(x13, x2, 640);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   388 ldy y5, [s+640]                              scanning.py:58
-    ADD(x12, x7, 704);
-    AMX(1, x12); //   390 ldy y1, [s+704]                              scanning.py:58
-    ADD(x15, x5, 896);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //   392 ldx x1, [a+2048*i0+960]                      scanning.py:58
-    MOVZ(x14, 0x4, 16);
-    AMX(14, x14); //   450 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    MOVZ(x13, 0x140, 0);
-    MOVK(x13, 0x14, 16);
-    AMX(14, x13); //   454 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+    AMX(0, x5); //     0 ldx x0,x1, [a+2048*i0]                       scanning.py:56
     ADD(x12, x5, 448);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   394 ldx x4, [a+2048*i0+512]                      scanning.py:56
-    ADD(x15, x13, -256);
-    AMX(14, x15); //   458 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-    ADD(x14, x2, 768);
-    AMX(1, x14); //   396 ldy y0, [s+768]                              scanning.py:58
-    AMX(20, x16); //   462 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-    ADD(x13, x2, 960);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); //   398 ldy y4, [s+960]                              scanning.py:58
-    ADD(x12, x5, 1408);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   400 ldx x3, [a+2048*i0+1472]                     scanning.py:58
-    ADD(x15, x5, 704);
-    AMX(0, x15); //   402 ldx x6, [a+2048*i0+768]                      scanning.py:58
-    MOVZ(x14, 0x140, 0);
-    MOVK(x14, 0x4, 16);
-    AMX(14, x14); //   466 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-    ADD(x16, x16, -4032);
-    ADD(x16, x16, -1044480);
-    AMX(20, x16); //   470 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-    ADD(x13, x5, 832);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //   404 ldx x4, [a+2048*i0+896]                      scanning.py:58
-    ADD(x12, x2, 832);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   406 ldy y5, [s+832]                              scanning.py:58
-    ADD(x15, x7, 1216);
-    AMX(1, x15); //   408 ldy y1, [s+1216]                             scanning.py:58
-    MOVK(x14, 0x14, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   474 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-    MOVZ(x16, 0x4, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   478 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-    ADD(x13, x2, 1152);
-    AMX(1, x13); //   410 ldy y0, [s+1152]                             scanning.py:58
-    ADD(x12, x5, 960);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   412 ldx x4, [a+2048*i0+1024]                     scanning.py:56
-    ADD(x15, x5, 768);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //   414 ldx x1, [a+2048*i0+832]                      scanning.py:58
-    ADD(x14, x16, 384);
-    ADD(x14, x14, 851968);
-    AMX(20, x14); //   482 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-    ADD(x16, x16, 256);
-    ADD(x16, x16, 1179648);
-    AMX(20, x16); //   486 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
-    ADD(x13, x14, -64);
-    ADD(x13, x13, -1048576);
-    AMX(20, x13); //   490 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-    ADD(x12, x14, -720896);
-    AMX(20, x12); //   494 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-    ADD(x15, x2, 1088);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //   416 ldy y6, [s+1088]                             scanning.py:58
-    ADD(x14, x16, -1441792);
-    AMX(20, x14); //   498 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
-    ADD(x16, x5, 1152);
-    AMX(0, x16); //   418 ldx x6, [a+2048*i0+1216]                     scanning.py:58
-    ADD(x13, x2, 1024);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   420 ldy y5, [s+1024]                             scanning.py:56
-    ADD(x12, x5, 1024);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   422 ldx x1, [a+2048*i0+1088]                     scanning.py:58
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x7, 16);
-    AMX(14, x15); //   502 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x1, 16);
-    AMX(14, x16); //   506 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-    ADD(x13, x2, 1280);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); //   424 ldy y4, [s+1280]                             scanning.py:58
-    MOVZ(x12, 0x4, 16);
-    AMX(14, x12); //   510 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    ADD(x15, x5, 1344);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //   426 ldx x0, [a+2048*i0+1408]                     scanning.py:58
-    ADD(x16, x14, 3904);
-    ADD(x16, x16, 192512);
-    AMX(20, x16); //   514 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-    AMX(20, x14); //   518 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
-    ADD(x12, x13, 64);
-    AMX(1, x12); //   428 ldy y4, [s+1344]                             scanning.py:58
-    ADD(x15, x5, 1216);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   430 ldx x7, [a+2048*i0+1280]                     scanning.py:58
-    MOVZ(x16, 0x140, 0);
-    MOVK(x16, 0x16, 16);
-    AMX(14, x16); //   522 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-    ADD(x12, x2, 1664);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   432 ldy y5, [s+1664]                             scanning.py:58
-    ADD(x15, x5, 1280);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //   434 ldx x0, [a+2048*i0+1344]                     scanning.py:58
-    AMX(20, x14); //   526 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
-    ADD(x16, x13, 128);
-    AMX(1, x16); //   436 ldy y4, [s+1408]                             scanning.py:58
-    ADD(x12, x14, 458752);
-    AMX(20, x12); //   530 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-    ADD(x15, x5, 1600);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   438 ldx x7, [a+2048*i0+1664]                     scanning.py:58
-    ADD(x14, x5, 1472);
-    MOVK(x14, 0x0, 48);
-    AMX(0, x14); //   440 ldx x0, [a+2048*i0+1536]                     scanning.py:56
-    ADD(x16, x13, 192);
-    AMX(1, x16); //   442 ldy y4, [s+1472]                             scanning.py:58
-    ADD(x12, x12, -65536);
-    AMX(20, x12); //   534 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-    ADD(x15, x5, 1536);
-    AMX(0, x15); //   444 ldx x6, [a+2048*i0+1600]                     scanning.py:58
-    ADD(x14, x13, 256);
-    AMX(1, x14); //   446 ldy y4, [s+1536]                             scanning.py:56
-    MOVZ(x16, 0x100, 0);
-    MOVK(x16, 0x7, 16);
-    AMX(14, x16); //   538 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-    ADD(x12, x5, 1920);
     MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   448 ldx x7, [a+2048*i0+1984]                     scanning.py:58
-    ADD(x15, x13, 320);
-    AMX(1, x15); //   450 ldy y4, [s+1600]                             scanning.py:58
-    ADD(x14, x16, -65536);
-    AMX(14, x14); //   542 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-    MOVZ(x16, 0x140, 0);
-    AMX(14, x16); //   546 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-    ADD(x12, x5, 1088);
-    MOVK(x12, 0x0, 48);
-    AMX(0, x12); //   452 ldx x0, [a+2048*i0+1152]                     scanning.py:58
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x10, 16);
-    AMX(14, x15); //   550 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-    MOVZ(x14, 0x11, 16);
-    AMX(14, x14); //   554 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    AMX(1, x13); //   454 ldy y4, [s+1280]                             scanning.py:58
-    MOVZ(x16, 0x40, 0);
-    MOVK(x16, 0x14, 16);
-    AMX(14, x16); //   558 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-    MOVZ(x12, 0x100, 0);
-    MOVK(x12, 0x13, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   562 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
-    ADD(x15, x5, 1600);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //   456 ldx x1, [a+2048*i0+1664]                     scanning.py:58
-    ADD(x14, x10, 2624);
-    AMX(2, x14); //   458 stx x5, [scratch+2624]                       scanning.py:32
-    ADD(x13, x3, 1856);
-    MOVK(x13, 0x700, 48);
-    AMX(3, x13); //   459 sty y7, [scratch+1856]                       scanning.py:32
-    ADD(x16, x2, 1408);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //   460 ldy y7, [s+1408]                             scanning.py:58
-    ADD(x12, x3, 1216);
-    MOVK(x12, 0x200, 48);
-    AMX(3, x12); //   462 sty y2, [scratch+1216]                       scanning.py:32
-    ADD(x15, x5, 1920);
-    AMX(0, x15); //   463 ldx x6, [a+2048*i0+1984]                     scanning.py:58
-    ADD(x14, x2, 1984);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //   465 ldy y2, [s+1984]                             scanning.py:58
-    ADD(x13, x2, 1536);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   467 ldy y5, [s+1536]                             scanning.py:56
-    ADD(x16, x5, 1856);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   469 ldx x3, [a+2048*i0+1920]                     scanning.py:58
-    ADD(x12, x5, 1280);
-    MOVK(x12, 0x0, 48);
-    AMX(0, x12); //   471 ldx x0, [a+2048*i0+1344]                     scanning.py:58
-    ADD(x15, x2, 1728);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //   473 ldy y4, [s+1728]                             scanning.py:58
-    MOVZ(x14, 0x100, 0);
-    MOVK(x14, 0x7, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   566 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-    ADD(x13, x15, -384);
-    AMX(1, x13); //   475 ldy y4, [s+1344]                             scanning.py:58
-    ADD(x16, x2, 1792);
-    AMX(1, x16); //   477 ldy y0, [s+1792]                             scanning.py:58
-    MOVZ(x12, 0x3, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   570 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    ADD(x15, x3, 0);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //   479 ldx x3, [scratch]                            scanning.py:32
-    ADD(x14, x2, 1664);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   481 ldy y6, [s+1664]                             scanning.py:58
-    ADD(x13, x5, 1216);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   483 ldx x7, [a+2048*i0+1280]                     scanning.py:58
-    ADD(x16, x5, 1344);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //   485 ldx x4, [a+2048*i0+1408]                     scanning.py:58
-    ADD(x12, x12, 256);
-    ADD(x12, x12, 1114112);
-    AMX(20, x12); //   574 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-    ADD(x15, x12, -3904);
-    ADD(x15, x15, -258048);
-    AMX(20, x15); //   578 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
-    ADD(x14, x2, 1600);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //   487 ldy y4, [s+1600]                             scanning.py:58
-    ADD(x13, x5, 1472);
-    MOVK(x13, 0x0, 48);
-    AMX(0, x13); //   489 ldx x0, [a+2048*i0+1536]                     scanning.py:56
-    ADD(x16, x16, 320);
-    AMX(0, x16); //   491 ldx x4, [a+2048*i0+1728]                     scanning.py:58
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //   493 ldx x5, [a+2048*i0+1728]                     scanning.py:58
-    ADD(x12, x7, 1472);
-    AMX(1, x12); //   495 ldy y1, [s+1472]                             scanning.py:58
-    ADD(x15, x15, 3712);
-    ADD(x15, x15, 454656);
-    AMX(20, x15); //   582 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
-    ADD(x14, x5, 1536);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   497 ldx x7, [a+2048*i0+1600]                     scanning.py:58
-    MOVZ(x13, 0x140, 0);
-    MOVK(x13, 0x15, 16);
-    AMX(14, x13); //   586 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-    MOVZ(x16, 0x100, 0);
-    MOVK(x16, 0x11, 16);
-    AMX(14, x16); //   590 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    ADD(x12, x5, 1728);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   499 ldx x1, [a+2048*i0+1792]                     scanning.py:58
-    ADD(x15, x2, 1920);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //   501 ldy y4, [s+1920]                             scanning.py:58
-    ADD(x14, x2, 1728);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //   503 ldy y5, [s+1728]                             scanning.py:58
-    ADD(x13, x3, 256);
-    AMX(1, x13); //   505 ldy y0, [scratch+256]                        scanning.py:32
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //   507 ldy y7, [s+1920]                             scanning.py:58
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   509 ldx x5, [a+2048*i0+1792]                     scanning.py:58
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x17, 16);
-    AMX(14, x16); //   594 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    ADD(x14, x7, 1856);
-    AMX(1, x14); //   511 ldy y1, [s+1856]                             scanning.py:58
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   513 ldy y6, [s+1856]                             scanning.py:58
-    MOVZ(x13, 0x140, 0);
-    MOVK(x13, 0x10, 16);
-    AMX(14, x13); //   598 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-    ADD(x15, x5, 1792);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //   515 ldx x0, [a+2048*i0+1856]                     scanning.py:58
-    MOVZ(x12, 0x180, 0);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   602 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-    ADD(x16, x12, 3968);
-    ADD(x16, x16, 61440);
-    AMX(20, x16); //   606 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
-    ADD(x14, x12, 3840);
-    ADD(x14, x14, 258048);
-    AMX(20, x14); //   610 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x420, 16);
-    AMX(8, x13); //   622 extrh x[256] = z[2]                          scanning.py:42
-    ADD(x12, x3, 128);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   517 ldx x7, [scratch+128]                        scanning.py:32
-    ADD(x16, x2, 1792);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //   519 ldy y5, [s+1792]                             scanning.py:58
-    ADD(x14, x14, 192);
-    ADD(x14, x14, 1179648);
-    AMX(20, x14); //   614 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-    AMX(0, x15); //   521 ldx x0, [a+2048*i0+1856]                     scanning.py:58
-    ADD(x13, x3, 384);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //   523 ldx x6, [scratch+384]                        scanning.py:32
-    ADD(x12, x5, 1856);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   525 ldx x1, [a+2048*i0+1920]                     scanning.py:58
-    ADD(x16, x3, 512);
-    MOVK(x16, 0x400, 48);
-    AMX(1, x16); //   527 ldy y4, [scratch+512]                        scanning.py:32
-    MOVZ(x14, 0xf800, 0);
-    MOVK(x14, 0x3, 16);
-    MOVK(x14, 0x5, 32);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   636 vecint z[0] += x[254] + 0                    scanning.py:23
-    MOVZ(x15, 0x40, 0);
-    MOVK(x15, 0x11, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   618 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    ADD(x13, x15, -3712);
-    ADD(x13, x13, -61440);
-    AMX(20, x13); //   623 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
-    ADD(x12, x15, 64);
-    ADD(x12, x12, 262144);
-    AMX(20, x12); //   627 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x430, 16);
-    AMX(8, x16); //   636 extrh x[320] = z[3]                          scanning.py:42
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x440, 16);
-    AMX(8, x14); //   631 extrh x[0] = z[4]                            scanning.py:42
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x450, 16);
-    AMX(8, x15); //   637 extrh x[64] = z[5]                           scanning.py:42
-    ADD(x13, x12, -2176);
-    MOVK(x13, 0x5, 32);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   650 vecint z[1] += x[318] + 0                    scanning.py:23
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x470, 16);
-    AMX(8, x12); //   638 extrh y[128] = z[7]                          scanning.py:42
-    ADD(x16, x3, 1152);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //   529 ldy y7, [scratch+1152]                       scanning.py:32
-    ADD(x14, x3, 640);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   531 ldx x3, [scratch+640]                        scanning.py:32
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x460, 16);
-    AMX(8, x15); //   632 extrh y[64] = z[6]                           scanning.py:42
-    MOVZ(x13, 0xf03a, 0);
-    MOVK(x13, 0x7, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   646 vecint z[0] += x[508] + y[58]                scanning.py:26
-    MOVZ(x12, 0x1540, 0);
-    MOVK(x12, 0x4a0, 16);
-    AMX(8, x12); //   633 extrh y[320] = z[10]                         scanning.py:42
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x480, 16);
-    AMX(8, x16); //   634 extrh x[448] = z[8]                          scanning.py:42
-    ADD(x14, x13, -3844);
-    ADD(x14, x14, -65536);
-    AMX(18, x14); //   651 vecint z[0] += x[440] + y[310]               scanning.py:26
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x4c0, 16);
-    AMX(8, x15); //   635 extrh x[256] = z[12]                         scanning.py:42
-    ADD(x13, x3, 1664);
-    AMX(1, x13); //   543 ldy y0, [scratch+1664]                       scanning.py:32
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x4b0, 16);
-    AMX(8, x12); //   639 extrh y[384] = z[11]                         scanning.py:42
-    ADD(x16, x10, 320);
-    AMX(2, x16); //   651 stx x5, [scratch+320]                        scanning.py:42
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x500, 16);
-    AMX(8, x14); //   640 extrh x[320] = z[16]                         scanning.py:42
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x540, 16);
-    AMX(8, x15); //   641 extrh x[384] = z[20]                         scanning.py:42
-    MOVZ(x13, 0xf07a, 0);
-    MOVK(x13, 0x10, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   654 vecint z[1] += x[60] + y[122]                scanning.py:26
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x4e0, 16);
-    AMX(8, x12); //   642 extrh y[64] = z[14]                          scanning.py:42
-    ADD(x16, x13, -72);
-    ADD(x16, x16, -860160);
-    AMX(18, x16); //   656 vecint z[0] += x[244] + y[50]                scanning.py:26
-    ADD(x14, x3, 768);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //   571 ldx x4, [scratch+768]                        scanning.py:32
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x490, 16);
-    AMX(8, x15); //   643 extrh x[0] = z[9]                            scanning.py:42
-    ADD(x13, x12, 4194304);
-    AMX(8, x13); //   644 extrh y[64] = z[18]                          scanning.py:42
-    ADD(x12, x16, 324);
-    ADD(x12, x12, 1314816);
-    AMX(18, x12); //   658 vecint z[1] += x[504] + y[374]               scanning.py:26
-    ADD(x16, x3, 896);
-    AMX(1, x16); //   583 ldy y0, [scratch+896]                        scanning.py:32
-    ADD(x14, x3, 1536);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   585 ldx x7, [scratch+1536]                       scanning.py:32
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x4f0, 16);
-    AMX(8, x15); //   645 extrh y[320] = z[15]                         scanning.py:42
-    ADD(x13, x12, -328);
-    ADD(x13, x13, -1253376);
-    AMX(18, x13); //   660 vecint z[0] += x[304] + y[46]                scanning.py:26
-    MOVZ(x12, 0x1400, 0);
-    MOVK(x12, 0x560, 16);
-    AMX(8, x12); //   646 extrh y[0] = z[22]                           scanning.py:42
-    ADD(x16, x10, 1024);
-    AMX(0, x16); //   595 ldx x5, [scratch+1024]                       scanning.py:32
-    ADD(x14, x13, 444);
-    ADD(x14, x14, 61440);
-    AMX(18, x14); //   664 vecint z[0] += x[364] + y[490]               scanning.py:26
-    ADD(x15, x10, 1984);
-    AMX(0, x15); //   599 ldx x5, [scratch+1984]                       scanning.py:32
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x4d0, 16);
-    AMX(8, x13); //   647 extrh x[256] = z[13]                         scanning.py:42
-    ADD(x12, x10, 704);
-    AMX(3, x12); //   660 sty y5, [scratch+704]                        scanning.py:42
-    MOVZ(x16, 0x1500, 0);
-    MOVK(x16, 0x4e0, 16);
-    AMX(8, x16); //   648 extrh y[256] = z[14]                         scanning.py:42
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x4c0, 16);
-    AMX(8, x14); //   649 extrh x[192] = z[12]                         scanning.py:42
-    MOVZ(x15, 0xd132, 0);
-    MOVK(x15, 0x13, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   663 vecint z[1] += x[244] + y[306]               scanning.py:26
-    ADD(x13, x3, 1280);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); //   619 ldy y4, [scratch+1280]                       scanning.py:32
-    ADD(x12, x3, 1408);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   621 ldx x3, [scratch+1408]                       scanning.py:32
-    ADD(x16, x3, 1600);
-    MOVK(x16, 0x100, 48);
-    AMX(2, x16); //   652 stx x1, [scratch+1600]                       scanning.py:42
-    ADD(x14, x13, 64);
-    AMX(2, x14); //   661 stx x4, [scratch+1344]                       scanning.py:42
-    ADD(x15, x3, 2048);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //   624 ldy y7, [scratch+2048]                       scanning.py:32
-    ADD(x13, x3, 832);
-    AMX(2, x13); //   657 stx x0, [scratch+832]                        scanning.py:42
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x5c0, 16);
-    AMX(8, x12); //   650 extrh x[0] = z[28]                           scanning.py:42
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x580, 16);
-    AMX(8, x16); //   651 extrh x[256] = z[24]                         scanning.py:42
-    MOVZ(x14, 0x1540, 0);
-    MOVK(x14, 0x5a0, 16);
-    AMX(8, x14); //   652 extrh y[320] = z[26]                         scanning.py:42
-    MOVZ(x15, 0xa126, 0);
-    MOVK(x15, 0x3, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   668 vecint z[0] += x[232] + y[294]               scanning.py:26
-    MOVZ(x13, 0x1500, 0);
-    MOVK(x13, 0x5e0, 16);
-    AMX(8, x13); //   653 extrh y[256] = z[30]                         scanning.py:42
-    ADD(x12, x15, 4028);
-    ADD(x12, x12, 253952);
-    AMX(18, x12); //   672 vecint z[0] += x[484] + y[226]               scanning.py:26
-    ADD(x16, x3, 1728);
-    MOVK(x16, 0x200, 48);
-    AMX(3, x16); //   653 sty y2, [scratch+1728]                       scanning.py:42
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x530, 16);
-    AMX(8, x14); //   654 extrh y[128] = z[19]                         scanning.py:42
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x510, 16);
-    AMX(8, x15); //   655 extrh x[0] = z[17]                           scanning.py:42
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x500, 16);
-    AMX(8, x13); //   656 extrh x[448] = z[16]                         scanning.py:42
-    ADD(x12, x12, 3980);
-    ADD(x12, x12, 1056768);
-    AMX(18, x12); //   670 vecint z[1] += x[496] + y[110]               scanning.py:26
-    ADD(x16, x3, 1088);
-    AMX(2, x16); //   669 stx x0, [scratch+1088]                       scanning.py:42
-    ADD(x14, x15, 15728640);
-    AMX(8, x14); //   657 extrh x[0] = z[32]                           scanning.py:42
-    ADD(x15, x3, 2304);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //   643 ldy y3, [scratch+2304]                       scanning.py:32
-    ADD(x13, x15, -192);
-    AMX(0, x13); //   645 ldx x3, [scratch+2112]                       scanning.py:32
-    MOVZ(x12, 0x1040, 0);
-    MOVK(x12, 0x610, 16);
-    AMX(8, x12); //   658 extrh x[64] = z[33]                          scanning.py:42
-    ADD(x16, x3, 1920);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   647 ldy y1, [scratch+1920]                       scanning.py:32
-    ADD(x14, x3, 960);
-    MOVK(x14, 0x200, 48);
-    AMX(3, x14); //   668 sty y2, [scratch+960]                        scanning.py:42
-    ADD(x15, x3, 1472);
-    MOVK(x15, 0x600, 48);
-    AMX(3, x15); //   654 sty y6, [scratch+1472]                       scanning.py:42
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x620, 16);
-    AMX(8, x13); //   659 extrh y[128] = z[34]                         scanning.py:42
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x5b0, 16);
-    AMX(8, x12); //   660 extrh y[384] = z[27]                         scanning.py:42
-    ADD(x16, x15, -896);
-    AMX(3, x16); //   675 sty y6, [scratch+576]                        scanning.py:42
-    ADD(x14, x3, 1792);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   649 ldx x7, [scratch+1792]                       scanning.py:32
-    MOVZ(x15, 0x805e, 0);
-    MOVK(x15, 0x7, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   676 vecint z[0] += x[480] + y[94]                scanning.py:26
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x550, 16);
-    AMX(8, x13); //   661 extrh x[448] = z[21]                         scanning.py:42
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x570, 16);
-    AMX(8, x12); //   662 extrh y[64] = z[23]                          scanning.py:42
-    ADD(x16, x15, 4044);
-    ADD(x16, x16, 991232);
-    AMX(18, x16); //   677 vecint z[1] += x[428] + y[42]                scanning.py:26
-    MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x660, 16);
-    AMX(8, x14); //   663 extrh y[0] = z[38]                           scanning.py:42
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x640, 16);
-    AMX(8, x15); //   664 extrh x[384] = z[36]                         scanning.py:42
-    ADD(x13, x16, -3664);
-    ADD(x13, x13, -1126400);
-    AMX(18, x13); //   680 vecint z[0] += x[348] + y[474]               scanning.py:26
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x590, 16);
-    AMX(8, x12); //   665 extrh x[320] = z[25]                         scanning.py:42
-    ADD(x16, x16, -3780);
-    ADD(x16, x16, -131072);
-    AMX(18, x16); //   681 vecint z[1] += x[296] + y[358]               scanning.py:26
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x6a0, 16);
-    AMX(8, x14); //   666 extrh y[384] = z[42]                         scanning.py:42
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x680, 16);
-    AMX(8, x15); //   667 extrh x[256] = z[40]                         scanning.py:42
-    ADD(x13, x10, 2176);
-    AMX(1, x13); //   655 ldy y5, [scratch+2176]                       scanning.py:32
-    ADD(x12, x16, -16);
-    ADD(x12, x12, -1130496);
-    AMX(18, x12); //   684 vecint z[0] += x[216] + y[342]               scanning.py:26
-    ADD(x16, x3, 192);
-    MOVK(x16, 0x100, 48);
-    AMX(2, x16); //   672 stx x1, [scratch+192]                        scanning.py:42
-    ADD(x14, x3, 2240);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   658 ldx x3, [scratch+2240]                       scanning.py:32
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x5f0, 16);
-    AMX(8, x15); //   668 extrh y[320] = z[31]                         scanning.py:42
-    ADD(x13, x10, 256);
-    AMX(2, x13); //   680 stx x5, [scratch+256]                        scanning.py:42
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x5d0, 16);
-    AMX(8, x12); //   669 extrh x[320] = z[29]                         scanning.py:42
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x5c0, 16);
-    AMX(8, x16); //   670 extrh x[256] = z[28]                         scanning.py:42
-    MOVZ(x14, 0x9122, 0);
-    MOVK(x14, 0x14, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   685 vecint z[1] += x[292] + y[290]               scanning.py:26
-    MOVK(x16, 0x6c0, 16);
-    AMX(8, x16); //   671 extrh x[256] = z[44]                         scanning.py:42
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x6e0, 16);
-    AMX(8, x15); //   672 extrh y[256] = z[46]                         scanning.py:42
-    ADD(x13, x14, -80);
-    ADD(x13, x13, -1130496);
-    AMX(18, x13); //   688 vecint z[0] += x[212] + y[210]               scanning.py:26
-    MOVZ(x12, 0x14c0, 0);
-    MOVK(x12, 0x630, 16);
-    AMX(8, x12); //   673 extrh y[192] = z[35]                         scanning.py:42
-    ADD(x14, x14, -132);
-    ADD(x14, x14, -266240);
-    AMX(18, x14); //   689 vecint z[1] += x[32] + y[158]                scanning.py:26
-    ADD(x16, x3, 64);
-    MOVK(x16, 0x300, 48);
-    AMX(3, x16); //   687 sty y3, [scratch+64]                         scanning.py:42
-    ADD(x15, x3, 2432);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //   662 ldy y2, [scratch+2432]                       scanning.py:32
-    ADD(x13, x12, 15728640);
-    AMX(8, x13); //   674 extrh y[192] = z[50]                         scanning.py:42
-    MOVZ(x12, 0x1040, 0);
-    MOVK(x12, 0x700, 16);
-    AMX(8, x12); //   675 extrh x[64] = z[48]                          scanning.py:42
-    ADD(x14, x3, 2368);
-    AMX(0, x14); //   664 ldx x0, [scratch+2368]                       scanning.py:32
-    MOVZ(x16, 0x408e, 0);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   692 vecint z[0] += x[16] + y[142]                scanning.py:26
-    ADD(x15, x3, 2560);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //   666 ldy y7, [scratch+2560]                       scanning.py:32
-    ADD(x13, x3, 128);
-    MOVK(x13, 0x100, 48);
-    AMX(3, x13); //   676 sty y1, [scratch+128]                        scanning.py:42
-    ADD(x12, x15, -2560);
-    AMX(2, x12); //   677 stx x7, [scratch]                            scanning.py:42
-    ADD(x14, x10, 448);
-    AMX(2, x14); //   683 stx x5, [scratch+448]                        scanning.py:42
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x650, 16);
-    AMX(8, x16); //   676 extrh x[448] = z[37]                         scanning.py:42
-    ADD(x15, x10, 2496);
-    AMX(0, x15); //   670 ldx x5, [scratch+2496]                       scanning.py:32
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x670, 16);
-    AMX(8, x13); //   677 extrh y[64] = z[39]                          scanning.py:42
-    MOVZ(x12, 0x701a, 0);
-    MOVK(x12, 0x16, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   693 vecint z[1] += x[412] + y[26]                scanning.py:26
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x740, 16);
-    AMX(8, x14); //   678 extrh x[384] = z[52]                         scanning.py:42
-    ADD(x16, x3, 384);
-    MOVK(x16, 0x700, 48);
-    AMX(2, x16); //   690 stx x7, [scratch+384]                        scanning.py:42
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x680, 16);
-    AMX(8, x15); //   679 extrh x[448] = z[40]                         scanning.py:42
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x760, 16);
-    AMX(8, x13); //   680 extrh y[0] = z[54]                           scanning.py:42
-    ADD(x12, x12, -3664);
-    ADD(x12, x12, -1126400);
-    AMX(18, x12); //   696 vecint z[0] += x[332] + y[458]               scanning.py:26
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x6b0, 16);
-    AMX(8, x14); //   681 extrh y[448] = z[43]                         scanning.py:42
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x690, 16);
-    AMX(8, x16); //   682 extrh x[0] = z[41]                           scanning.py:42
-    ADD(x15, x12, 4044);
-    ADD(x15, x15, 1187840);
-    AMX(18, x15); //   697 vecint z[1] += x[472] + y[406]               scanning.py:26
-    ADD(x13, x3, 1216);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   673 ldy y6, [scratch+1216]                       scanning.py:32
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x780, 16);
-    AMX(8, x12); //   683 extrh x[192] = z[56]                         scanning.py:42
-    ADD(x14, x3, 512);
-    MOVK(x14, 0x700, 48);
-    AMX(3, x14); //   695 sty y7, [scratch+512]                        scanning.py:42
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x7a0, 16);
-    AMX(8, x16); //   684 extrh y[448] = z[58]                         scanning.py:42
-    ADD(x15, x15, -16);
-    ADD(x15, x15, -1392640);
-    AMX(18, x15); //   700 vecint z[0] += x[136] + y[390]               scanning.py:26
-    ADD(x13, x10, 640);
-    AMX(3, x13); //   684 sty y5, [scratch+640]                        scanning.py:42
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x6d0, 16);
-    AMX(8, x12); //   685 extrh x[320] = z[45]                         scanning.py:42
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x710, 16);
-    AMX(8, x14); //   686 extrh x[128] = z[49]                         scanning.py:42
-    MOVZ(x16, 0x1540, 0);
-    MOVK(x16, 0x6f0, 16);
-    AMX(8, x16); //   687 extrh y[320] = z[47]                         scanning.py:42
-    ADD(x15, x15, 3980);
-    ADD(x15, x15, 1187840);
-    AMX(18, x15); //   701 vecint z[1] += x[276] + y[274]               scanning.py:26
-    ADD(x13, x3, 2624);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //   678 ldx x4, [scratch+2624]                       scanning.py:32
-    ADD(x12, x13, -768);
-    AMX(1, x12); //   681 ldy y4, [scratch+1856]                       scanning.py:32
-    ADD(x14, x10, 1664);
-    AMX(2, x14); //   699 stx x5, [scratch+1664]                       scanning.py:42
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x7c0, 16);
-    AMX(8, x16); //   688 extrh x[320] = z[60]                         scanning.py:42
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x750, 16);
-    AMX(8, x15); //   689 extrh x[448] = z[53]                         scanning.py:42
-    ADD(x13, x10, 768);
-    AMX(3, x13); //   702 sty y5, [scratch+768]                        scanning.py:42
-    MOVZ(x12, 0x1540, 0);
-    MOVK(x12, 0x7e0, 16);
-    AMX(8, x12); //   690 extrh y[320] = z[62]                         scanning.py:42
-    MOVZ(x14, 0x1102, 0);
-    MOVK(x14, 0x4, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   704 vecint z[0] += x[260] + y[258]               scanning.py:26
-    MOVZ(x16, 0x1500, 0);
-    MOVK(x16, 0x730, 16);
-    AMX(8, x16); //   691 extrh y[256] = z[51]                         scanning.py:42
-    ADD(x15, x14, 4044);
-    ADD(x15, x15, 860160);
-    AMX(18, x15); //   705 vecint z[1] += x[80] + y[206]                scanning.py:26
-    ADD(x13, x2, 64);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //   685 ldy y3, [s+64]                               scanning.py:58
-    ADD(x12, x5, 192);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   688 ldx x1, [a+2048*i0+256]                      scanning.py:58
-    ADD(x14, x2, 0);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //   691 ldy y2, [s]                                  scanning.py:56
-    ADD(x16, x2, 128);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   693 ldy y6, [s+128]                              scanning.py:58
-    ADD(x15, x5, 128);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //   696 ldx x4, [a+2048*i0+192]                      scanning.py:58
-    ADD(x13, x3, 896);
-    MOVK(x13, 0x100, 48);
-    AMX(3, x13); //   698 sty y1, [scratch+896]                        scanning.py:42
-    ADD(x12, x6, 128);
-    AMX(5, x12); //   713 stz z0, [out+512*i0+128]                     scanning.py:37
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x770, 16);
-    AMX(8, x14); //   692 extrh y[64] = z[55]                          scanning.py:42
-    MOVZ(x16, 0x300a, 0);
-    MOVK(x16, 0x16, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   709 vecint z[1] += x[396] + y[10]                scanning.py:26
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x7b0, 16);
-    AMX(8, x15); //   693 extrh y[0] = z[59]                           scanning.py:42
-    MOVZ(x13, 0x80, 0);
-    MOVK(x13, 0x801, 16);
-    AMX(14, x13); //   714 mac16 z[0::2] = x[64] (*) y[128]             scanning.py:56
-    MOVZ(x12, 0xc0, 0);
-    MOVK(x12, 0x4, 16);
-    AMX(14, x12); //   719 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x790, 16);
-    AMX(8, x14); //   694 extrh x[256] = z[57]                         scanning.py:42
-    ADD(x16, x5, 64);
-    AMX(0, x16); //   700 ldx x6, [a+2048*i0+128]                      scanning.py:58
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x6, 16);
-    AMX(14, x15); //   723 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x7d0, 16);
-    AMX(8, x13); //   695 extrh x[384] = z[61]                         scanning.py:42
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x7f0, 16);
-    AMX(8, x12); //   696 extrh y[384] = z[63]                         scanning.py:42
-    MOVZ(x14, 0x21c6, 0);
-    MOVK(x14, 0x13, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   713 vecint z[1] += x[200] + y[454]               scanning.py:26
-    ADD(x16, x14, 3964);
-    ADD(x16, x16, 122880);
-    AMX(18, x16); //   718 vecint z[1] += x[324] + y[322]               scanning.py:26
-    ADD(x15, x6, 192);
-    MOVK(x15, 0x100, 48);
-    AMX(5, x15); //   727 stz z1, [out+512*i0+192]                     scanning.py:37
-    ADD(x13, x5, 256);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //   703 ldx x5, [a+2048*i0+320]                      scanning.py:58
-    MOVZ(x12, 0x80, 0);
-    MOVK(x12, 0x815, 16);
-    AMX(14, x12); //   728 mac16 z[1::2] = x[320] (*) y[128]            scanning.py:56
-    ADD(x14, x5, 128);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   705 ldx x3, [a+2048*i0+192]                      scanning.py:58
-    ADD(x16, x2, 128);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //   707 ldy y5, [s+128]                              scanning.py:58
-    ADD(x15, x2, 192);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //   709 ldy y7, [s+192]                              scanning.py:58
-    ADD(x13, x2, 320);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //   711 ldy y2, [s+320]                              scanning.py:58
-    MOVZ(x12, 0xc0, 0);
-    MOVK(x12, 0x11, 16);
-    AMX(14, x12); //   732 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-    ADD(x14, x2, 256);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //   713 ldy y3, [s+256]                              scanning.py:58
-    MOVZ(x16, 0x140, 0);
-    MOVK(x16, 0x13, 16);
-    AMX(14, x16); //   736 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-    ADD(x15, x5, 0);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //   715 ldx x3, [a+2048*i0+64]                       scanning.py:58
-    ADD(x13, x5, 64);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   717 ldx x1, [a+2048*i0+128]                      scanning.py:58
-    ADD(x12, x12, 256);
-    AMX(14, x12); //   740 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-    ADD(x14, x16, -128);
-    AMX(14, x14); //   744 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-    ADD(x16, x13, -128);
-    AMX(0, x16); //   719 ldx x1, [a+2048*i0]                          scanning.py:56
-    ADD(x13, x12, -320);
-    AMX(14, x13); //   748 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    ADD(x12, x16, 448);
-    AMX(0, x12); //   721 ldx x1, [a+2048*i0+448]                      scanning.py:58
-    AMX(0, x15); //   723 ldx x3, [a+2048*i0+64]                       scanning.py:58
-    MOVZ(x14, 0x1c0, 0);
-    MOVK(x14, 0x3, 16);
-    AMX(14, x14); //   752 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    ADD(x13, x15, 384);
-    AMX(0, x13); //   725 ldx x3, [a+2048*i0+448]                      scanning.py:58
-    ADD(x12, x2, 256);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   727 ldy y5, [s+256]                              scanning.py:58
-    ADD(x15, x2, 384);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //   729 ldy y3, [s+384]                              scanning.py:58
-    MOVZ(x14, 0xc0, 0);
-    MOVK(x14, 0x11, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   756 matint z[1::2] -= x[64] (*) y[192]           scanning.py:60
-    AMX(0, x16); //   731 ldx x1, [a+2048*i0]                          scanning.py:56
-    MOVZ(x13, 0x140, 0);
-    MOVK(x13, 0x1, 16);
-    AMX(14, x13); //   760 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x12, x14, -64);
-    ADD(x12, x12, -917504);
-    AMX(20, x12); //   764 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-    ADD(x15, x5, 320);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //   733 ldx x3, [a+2048*i0+384]                      scanning.py:58
-    ADD(x14, x14, -917504);
-    AMX(20, x14); //   768 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-    ADD(x16, x2, 512);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //   735 ldy y3, [s+512]                              scanning.py:56
-    ADD(x13, x2, 576);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //   737 ldy y7, [s+576]                              scanning.py:58
-    ADD(x12, x2, 768);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //   739 ldy y2, [s+768]                              scanning.py:58
-    ADD(x15, x2, 448);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //   741 ldy y5, [s+448]                              scanning.py:58
-    ADD(x14, x14, 128);
-    ADD(x14, x14, 131072);
-    AMX(20, x14); //   772 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
-    ADD(x16, x5, 640);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //   743 ldx x5, [a+2048*i0+704]                      scanning.py:58
-    ADD(x13, x15, 256);
-    AMX(1, x13); //   745 ldy y5, [s+704]                              scanning.py:58
-    ADD(x12, x5, 704);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   747 ldx x1, [a+2048*i0+768]                      scanning.py:58
-    MOVZ(x15, 0xc0, 0);
-    MOVK(x15, 0x1, 16);
-    AMX(14, x15); //   776 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-    MOVZ(x14, 0x1c0, 0);
-    MOVK(x14, 0x5, 16);
-    AMX(14, x14); //   780 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-    ADD(x16, x16, -64);
-    AMX(0, x16); //   749 ldx x5, [a+2048*i0+640]                      scanning.py:58
-    ADD(x13, x2, 640);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //   751 ldy y7, [s+640]                              scanning.py:58
-    AMX(14, x14); //   784 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-    ADD(x12, x16, -64);
-    AMX(0, x12); //   753 ldx x5, [a+2048*i0+576]                      scanning.py:58
-    ADD(x15, x14, -128);
-    AMX(14, x15); //   788 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-    ADD(x16, x16, -128);
-    AMX(0, x16); //   755 ldx x5, [a+2048*i0+512]                      scanning.py:56
-    ADD(x13, x14, -320);
-    AMX(14, x13); //   792 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-    ADD(x14, x2, 448);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //   757 ldy y2, [s+448]                              scanning.py:58
-    MOVK(x13, 0x13, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   796 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-    ADD(x12, x5, 640);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   759 ldx x3, [a+2048*i0+704]                      scanning.py:58
-    ADD(x15, x16, 320);
-    AMX(0, x15); //   761 ldx x5, [a+2048*i0+832]                      scanning.py:58
-    ADD(x16, x14, 128);
-    AMX(1, x16); //   763 ldy y2, [s+576]                              scanning.py:58
-    MOVZ(x14, 0xc0, 0);
-    MOVK(x14, 0x15, 16);
-    AMX(14, x14); //   800 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    ADD(x13, x2, 960);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //   765 ldy y3, [s+960]                              scanning.py:58
-    MOVZ(x12, 0x80, 0);
-    MOVK(x12, 0x11, 16);
-    AMX(14, x12); //   804 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    ADD(x15, x16, 256);
-    AMX(1, x15); //   767 ldy y2, [s+832]                              scanning.py:58
-    MOVZ(x16, 0x1c0, 0);
-    MOVK(x16, 0x13, 16);
-    AMX(14, x16); //   808 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-    ADD(x14, x5, 832);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   769 ldx x3, [a+2048*i0+896]                      scanning.py:58
-    ADD(x13, x5, 896);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   771 ldx x1, [a+2048*i0+960]                      scanning.py:58
-    MOVK(x12, 0x1, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   812 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-    ADD(x15, x2, 896);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //   773 ldy y7, [s+896]                              scanning.py:58
-    MOVK(x16, 0x3, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   816 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x14, x14, 384);
-    AMX(0, x14); //   775 ldx x3, [a+2048*i0+1280]                     scanning.py:58
-    ADD(x13, x13, -320);
-    AMX(0, x13); //   777 ldx x1, [a+2048*i0+640]                      scanning.py:58
-    ADD(x12, x12, 64);
-    ADD(x12, x12, 262144);
-    AMX(20, x12); //   820 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x11, 16);
-    AMX(14, x15); //   824 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x16, x2, 768);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //   779 ldy y5, [s+768]                              scanning.py:58
-    ADD(x14, x13, 512);
-    AMX(0, x14); //   781 ldx x1, [a+2048*i0+1152]                     scanning.py:58
-    ADD(x13, x2, 1024);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //   783 ldy y7, [s+1024]                             scanning.py:56
-    MOVZ(x12, 0x1c0, 0);
-    MOVK(x12, 0x3, 16);
-    AMX(14, x12); //   828 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    ADD(x15, x13, 64);
-    AMX(1, x15); //   785 ldy y7, [s+1088]                             scanning.py:58
-    ADD(x16, x5, 1152);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   787 ldx x3, [a+2048*i0+1216]                     scanning.py:58
-    AMX(14, x12); //   832 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    ADD(x14, x13, 128);
-    AMX(1, x14); //   789 ldy y7, [s+1152]                             scanning.py:58
-    ADD(x13, x5, 512);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //   791 ldx x5, [a+2048*i0+576]                      scanning.py:58
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x15, 16);
-    AMX(14, x15); //   836 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-    ADD(x16, x12, -131072);
-    AMX(14, x16); //   840 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-    ADD(x12, x13, 448);
-    AMX(0, x12); //   793 ldx x5, [a+2048*i0+1024]                     scanning.py:56
-    ADD(x14, x2, 1216);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //   795 ldy y5, [s+1216]                             scanning.py:58
-    ADD(x13, x5, 1408);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //   797 ldx x3, [a+2048*i0+1472]                     scanning.py:58
-    ADD(x15, x2, 1280);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //   799 ldy y7, [s+1280]                             scanning.py:58
-    ADD(x12, x5, 1024);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   801 ldx x1, [a+2048*i0+1088]                     scanning.py:58
-    ADD(x14, x16, -128);
-    AMX(14, x14); //   844 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x13, x2, 1344);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   803 ldy y5, [s+1344]                             scanning.py:58
-    ADD(x15, x16, 262144);
-    AMX(14, x15); //   848 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-    ADD(x12, x14, 131072);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   852 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-    ADD(x13, x5, 1344);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //   805 ldx x3, [a+2048*i0+1408]                     scanning.py:58
-    ADD(x15, x2, 1408);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //   807 ldy y5, [s+1408]                             scanning.py:58
-    AMX(20, x12); //   856 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-    ADD(x13, x13, -64);
-    AMX(0, x13); //   809 ldx x3, [a+2048*i0+1344]                     scanning.py:58
-    ADD(x15, x2, 1472);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //   811 ldy y7, [s+1472]                             scanning.py:58
-    ADD(x12, x12, 128);
-    AMX(20, x12); //   860 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x13, x5, 1728);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   813 ldx x1, [a+2048*i0+1792]                     scanning.py:58
-    ADD(x15, x2, 1536);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //   815 ldy y5, [s+1536]                             scanning.py:56
-    AMX(14, x14); //   864 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x12, x13, -64);
-    AMX(0, x12); //   817 ldx x1, [a+2048*i0+1728]                     scanning.py:58
-    ADD(x13, x2, 1600);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //   819 ldy y7, [s+1600]                             scanning.py:58
-    AMX(14, x16); //   868 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-    ADD(x15, x12, -64);
-    AMX(0, x15); //   821 ldx x1, [a+2048*i0+1664]                     scanning.py:58
-    ADD(x12, x2, 1664);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   823 ldy y5, [s+1664]                             scanning.py:58
-    AMX(14, x14); //   872 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x13, x15, -64);
-    AMX(0, x13); //   825 ldx x1, [a+2048*i0+1600]                     scanning.py:58
-    ADD(x15, x2, 1728);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //   827 ldy y7, [s+1728]                             scanning.py:58
-    AMX(14, x16); //   876 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-    ADD(x12, x13, -64);
-    AMX(0, x12); //   829 ldx x1, [a+2048*i0+1536]                     scanning.py:56
-    ADD(x13, x2, 1792);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   831 ldy y5, [s+1792]                             scanning.py:58
-    AMX(14, x14); //   880 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x15, x12, 448);
-    AMX(0, x15); //   833 ldx x1, [a+2048*i0+1984]                     scanning.py:58
-    ADD(x16, x2, 1856);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //   835 ldy y7, [s+1856]                             scanning.py:58
-    MOVK(x14, 0x1c0, 0);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   884 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-    ADD(x12, x12, 384);
-    AMX(0, x12); //   837 ldx x1, [a+2048*i0+1920]                     scanning.py:58
-    ADD(x13, x13, 128);
-    AMX(1, x13); //   839 ldy y5, [s+1920]                             scanning.py:58
-    ADD(x15, x14, -128);
-    AMX(20, x15); //   888 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-    ADD(x16, x12, -64);
-    AMX(0, x16); //   841 ldx x1, [a+2048*i0+1856]                     scanning.py:58
-    ADD(x12, x2, 1984);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //   843 ldy y7, [s+1984]                             scanning.py:58
-    AMX(20, x14); //   892 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-    ADD(x13, x10, 320);
-    AMX(0, x13); //   845 ldx x5, [scratch+320]                        scanning.py:42
-    ADD(x15, x3, 1024);
-    MOVK(x15, 0x600, 48);
-    AMX(2, x15); //   847 stx x6, [scratch+1024]                       scanning.py:42
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x420, 16);
-    AMX(8, x16); //   904 extrh x[384] = z[2]                          scanning.py:42
-    MOVZ(x12, 0xf800, 0);
-    MOVK(x12, 0x5, 16);
-    MOVK(x12, 0x5, 32);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   921 vecint z[0] += x[382] + 0                    scanning.py:23
-    ADD(x14, x5, 448);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //   848 ldx x5, [a+2048*i0+512]                      scanning.py:56
-    MOVZ(x13, 0x80, 0);
-    MOVK(x13, 0x15, 16);
-    AMX(14, x13); //   896 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-    ADD(x15, x14, 448);
-    AMX(0, x15); //   850 ldx x5, [a+2048*i0+960]                      scanning.py:58
-    ADD(x16, x2, 896);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   852 ldy y2, [s+896]                              scanning.py:58
-    ADD(x12, x13, 0);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   900 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
-    ADD(x14, x5, 832);
-    AMX(0, x14); //   854 ldx x6, [a+2048*i0+896]                      scanning.py:58
-    ADD(x15, x12, 64);
-    ADD(x15, x15, 65536);
-    AMX(20, x15); //   905 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
-    ADD(x16, x16, 128);
-    AMX(1, x16); //   856 ldy y2, [s+1024]                             scanning.py:56
-    ADD(x12, x5, 1152);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   858 ldx x5, [a+2048*i0+1216]                     scanning.py:58
-    ADD(x14, x13, -131072);
-    AMX(14, x14); //   909 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-    ADD(x15, x3, 1280);
-    MOVK(x15, 0x400, 48);
-    AMX(3, x15); //   860 sty y4, [scratch+1280]                       scanning.py:42
-    ADD(x16, x2, 1664);
-    MOVK(x16, 0x400, 48);
-    AMX(1, x16); //   861 ldy y4, [s+1664]                             scanning.py:58
-    ADD(x12, x5, 1216);
-    AMX(0, x12); //   863 ldx x6, [a+2048*i0+1280]                     scanning.py:58
-    ADD(x15, x2, 1152);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //   865 ldy y2, [s+1152]                             scanning.py:58
-    ADD(x16, x5, 1088);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   867 ldx x3, [a+2048*i0+1152]                     scanning.py:58
-    ADD(x12, x3, 1152);
-    MOVK(x12, 0x100, 48);
-    AMX(3, x12); //   869 sty y1, [scratch+1152]                       scanning.py:42
-    ADD(x15, x7, 1408);
-    AMX(1, x15); //   870 ldy y1, [s+1408]                             scanning.py:58
-    ADD(x16, x2, 1088);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //   872 ldy y3, [s+1088]                             scanning.py:58
-    MOVZ(x12, 0xc0, 0);
-    MOVK(x12, 0x16, 16);
-    AMX(14, x12); //   913 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    AMX(14, x13); //   917 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-    ADD(x15, x16, 256);
-    AMX(1, x15); //   874 ldy y3, [s+1344]                             scanning.py:58
-    ADD(x16, x2, 1216);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   876 ldy y2, [s+1216]                             scanning.py:58
-    AMX(14, x14); //   922 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-    ADD(x12, x5, 960);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   878 ldx x5, [a+2048*i0+1024]                     scanning.py:56
-    ADD(x13, x5, 1408);
-    AMX(0, x13); //   880 ldx x6, [a+2048*i0+1472]                     scanning.py:58
-    ADD(x15, x16, 64);
-    AMX(1, x15); //   882 ldy y2, [s+1280]                             scanning.py:58
-    ADD(x16, x5, 1024);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   884 ldx x3, [a+2048*i0+1088]                     scanning.py:58
-    AMX(14, x14); //   926 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-    MOVZ(x12, 0xc0, 0);
-    MOVK(x12, 0x15, 16);
-    AMX(14, x12); //   930 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    ADD(x13, x2, 1472);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //   886 ldy y3, [s+1472]                             scanning.py:58
-    ADD(x15, x5, 1344);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //   888 ldx x5, [a+2048*i0+1408]                     scanning.py:58
-    ADD(x16, x2, 1536);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   890 ldy y2, [s+1536]                             scanning.py:56
-    ADD(x14, x5, 1728);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   892 ldx x3, [a+2048*i0+1792]                     scanning.py:58
-    MOVZ(x12, 0x40, 0);
-    MOVK(x12, 0x16, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   934 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-    ADD(x13, x12, -3968);
-    ADD(x13, x13, -61440);
-    AMX(20, x13); //   938 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
-    MOVZ(x15, 0x80, 0);
-    MOVK(x15, 0x11, 16);
-    AMX(14, x15); //   942 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    ADD(x16, x5, 1664);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //   894 ldx x1, [a+2048*i0+1728]                     scanning.py:58
-    ADD(x14, x5, 1600);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //   896 ldx x5, [a+2048*i0+1664]                     scanning.py:58
-    MOVZ(x12, 0x14c0, 0);
-    MOVK(x12, 0x460, 16);
-    AMX(8, x12); //   921 extrh y[192] = z[6]                          scanning.py:42
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x440, 16);
-    AMX(8, x13); //   946 extrh x[384] = z[4]                          scanning.py:42
-    ADD(x15, x2, 1792);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //   898 ldy y2, [s+1792]                             scanning.py:58
-    ADD(x16, x7, 1600);
-    AMX(1, x16); //   900 ldy y1, [s+1600]                             scanning.py:58
-    MOVZ(x14, 0x40, 0);
-    MOVK(x14, 0x13, 16);
-    AMX(14, x14); //   947 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-    MOVZ(x12, 0x100, 0);
-    MOVK(x12, 0x11, 16);
-    AMX(14, x12); //   951 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    ADD(x13, x5, 1920);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //   902 ldx x3, [a+2048*i0+1984]                     scanning.py:58
-    ADD(x15, x7, 1728);
-    AMX(1, x15); //   904 ldy y1, [s+1728]                             scanning.py:58
-    ADD(x16, x5, 1472);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //   906 ldx x1, [a+2048*i0+1536]                     scanning.py:56
-    ADD(x14, x14, 131072);
-    AMX(14, x14); //   955 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x12, x5, 1536);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   908 ldx x5, [a+2048*i0+1600]                     scanning.py:58
-    ADD(x13, x3, 1472);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //   910 ldy y1, [scratch+1472]                       scanning.py:42
-    ADD(x15, x14, 64);
-    AMX(14, x15); //   959 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-    ADD(x16, x10, 1600);
-    AMX(0, x16); //   912 ldx x5, [scratch+1600]                       scanning.py:42
-    ADD(x14, x3, 1728);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //   914 ldy y2, [scratch+1728]                       scanning.py:42
-    MOVZ(x12, 0xf0ba, 0);
-    MOVK(x12, 0x5, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   963 vecint z[0] += x[380] + y[186]               scanning.py:26
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x480, 16);
-    AMX(8, x13); //   963 extrh x[384] = z[8]                          scanning.py:42
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x4a0, 16);
-    AMX(8, x15); //   964 extrh y[128] = z[10]                         scanning.py:42
-    ADD(x16, x10, 832);
-    AMX(0, x16); //   916 ldx x5, [scratch+832]                        scanning.py:42
-    MOVK(x12, 0xe076, 0);
-    AMX(18, x12); //   978 vecint z[0] += x[376] + y[118]               scanning.py:26
-    ADD(x14, x7, 1856);
-    AMX(1, x14); //   918 ldy y1, [s+1856]                             scanning.py:58
+    AMX(0, x12); //     2 ldx x7, [a+2048*i0+448]                      scanning.py:58
+    AMX(1, x7); //     3 ldy y0,y1,y2,y3, [s]                         scanning.py:56
+    AMX(14, x8); //   150 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
     MOVZ(x13, 0x40, 0);
-    MOVK(x13, 0x11, 16);
-    AMX(14, x13); //   965 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x13, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   969 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
-    MOVZ(x16, 0x1540, 0);
-    MOVK(x16, 0x560, 16);
-    AMX(8, x16); //   973 extrh y[320] = z[22]                         scanning.py:42
-    ADD(x12, x3, 128);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //   920 ldy y4, [scratch+128]                        scanning.py:42
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x4c0, 16);
-    AMX(8, x14); //   974 extrh x[384] = z[12]                         scanning.py:42
-    ADD(x13, x3, 704);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //   922 ldy y1, [scratch+704]                        scanning.py:42
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x4e0, 16);
-    AMX(8, x15); //   975 extrh y[128] = z[14]                         scanning.py:42
-    ADD(x16, x5, 1856);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //   924 ldx x1, [a+2048*i0+1920]                     scanning.py:58
-    ADD(x12, x10, 1344);
-    AMX(0, x12); //   926 ldx x5, [scratch+1344]                       scanning.py:42
-    MOVZ(x14, 0xd072, 0);
-    MOVK(x14, 0x5, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   989 vecint z[0] += x[372] + y[114]               scanning.py:26
-    ADD(x13, x10, 1088);
-    AMX(0, x13); //   928 ldx x5, [scratch+1088]                       scanning.py:42
-    ADD(x15, x3, 960);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //   930 ldy y1, [scratch+960]                        scanning.py:42
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x520, 16);
-    AMX(8, x16); //   976 extrh y[128] = z[18]                         scanning.py:42
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x500, 16);
-    AMX(8, x12); //   977 extrh x[384] = z[16]                         scanning.py:42
-    MOVK(x14, 0xc06e, 0);
-    AMX(18, x14); //   993 vecint z[0] += x[368] + y[110]               scanning.py:26
-    ADD(x13, x15, -384);
-    AMX(1, x13); //   932 ldy y1, [scratch+576]                        scanning.py:42
-    AMX(0, x10); //   934 ldx x5, [scratch]                            scanning.py:42
-    ADD(x15, x12, 4194304);
-    AMX(8, x15); //   978 extrh x[384] = z[20]                         scanning.py:42
-    ADD(x16, x14, -3908);
-    AMX(18, x16); //   997 vecint z[0] += x[364] + y[298]               scanning.py:26
-    ADD(x12, x12, 8388608);
-    AMX(8, x12); //   979 extrh x[384] = z[24]                         scanning.py:42
-    ADD(x14, x3, 640);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //   936 ldy y4, [scratch+640]                        scanning.py:42
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x5a0, 16);
-    AMX(8, x13); //   980 extrh y[128] = z[26]                         scanning.py:42
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x5e0, 16);
-    AMX(8, x15); //   981 extrh y[320] = z[30]                         scanning.py:42
-    ADD(x16, x10, 256);
-    AMX(0, x16); //   938 ldx x5, [scratch+256]                        scanning.py:42
-    MOVZ(x12, 0xa066, 0);
-    MOVK(x12, 0x5, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1001 vecint z[0] += x[360] + y[102]               scanning.py:26
-    ADD(x14, x10, 448);
-    AMX(0, x14); //   940 ldx x5, [scratch+448]                        scanning.py:42
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x5c0, 16);
-    AMX(8, x13); //   982 extrh x[384] = z[28]                         scanning.py:42
-    ADD(x15, x12, -3908);
-    AMX(18, x15); //  1005 vecint z[0] += x[356] + y[290]               scanning.py:26
-    ADD(x16, x10, 192);
-    AMX(0, x16); //   942 ldx x5, [scratch+192]                        scanning.py:42
-    ADD(x12, x3, 64);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //   944 ldy y4, [scratch+64]                         scanning.py:42
-    MOVZ(x14, 0x1540, 0);
-    MOVK(x14, 0x620, 16);
-    AMX(8, x14); //   983 extrh y[320] = z[34]                         scanning.py:42
-    ADD(x13, x3, 896);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //   946 ldy y1, [scratch+896]                        scanning.py:42
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x600, 16);
-    AMX(8, x15); //   984 extrh x[384] = z[32]                         scanning.py:42
-    MOVZ(x16, 0x811e, 0);
-    MOVK(x16, 0x5, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1009 vecint z[0] += x[352] + y[286]               scanning.py:26
-    MOVZ(x12, 0x1c0, 0);
-    MOVK(x12, 0x11, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   985 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-    ADD(x14, x10, 384);
-    AMX(0, x14); //   948 ldx x5, [scratch+384]                        scanning.py:42
-    ADD(x13, x15, 4194304);
-    AMX(8, x13); //   989 extrh x[384] = z[36]                         scanning.py:42
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x660, 16);
-    AMX(8, x15); //   990 extrh y[128] = z[38]                         scanning.py:42
-    MOVK(x16, 0x705a, 0);
-    AMX(18, x16); //  1013 vecint z[0] += x[348] + y[90]                scanning.py:26
-    ADD(x12, x3, 512);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   950 ldy y1, [scratch+512]                        scanning.py:42
-    MOVK(x13, 0x430, 16);
-    AMX(8, x13); //   994 extrh x[384] = z[3]                          scanning.py:42
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x420, 16);
-    AMX(8, x14); //   991 extrh x[320] = z[2]                          scanning.py:42
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x680, 16);
-    AMX(8, x15); //   992 extrh x[64] = z[40]                          scanning.py:42
-    MOVK(x16, 0xf800, 0);
-    MOVK(x16, 0x15, 16);
-    MOVK(x16, 0x5, 32);
-    AMX(18, x16); //  1008 vecint z[1] += x[382] + 0                    scanning.py:23
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x6a0, 16);
-    AMX(8, x12); //   993 extrh y[128] = z[42]                         scanning.py:42
-    MOVZ(x13, 0x6056, 0);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1017 vecint z[0] += x[24] + y[86]                 scanning.py:26
-    MOVK(x15, 0x450, 16);
-    AMX(8, x15); //   995 extrh x[64] = z[5]                           scanning.py:42
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x440, 16);
-    AMX(8, x14); //   996 extrh x[0] = z[4]                            scanning.py:42
-    ADD(x16, x3, 1536);
-    MOVK(x16, 0x100, 48);
-    AMX(2, x16); //  1009 stx x1, [scratch+1536]                       scanning.py:42
-    ADD(x12, x3, 1408);
-    MOVK(x12, 0x600, 48);
-    AMX(2, x12); //  1008 stx x6, [scratch+1408]                       scanning.py:42
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x4e0, 16);
-    AMX(8, x13); //   997 extrh y[64] = z[14]                          scanning.py:42
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x4d0, 16);
-    AMX(8, x15); //   998 extrh x[384] = z[13]                         scanning.py:42
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x470, 16);
-    AMX(8, x14); //   999 extrh y[256] = z[7]                          scanning.py:42
-    MOVZ(x16, 0xf0fa, 0);
-    MOVK(x16, 0x10, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1014 vecint z[1] += x[60] + y[250]                scanning.py:26
-    MOVZ(x12, 0x1040, 0);
-    MOVK(x12, 0x490, 16);
-    AMX(8, x12); //  1000 extrh x[64] = z[9]                           scanning.py:42
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x4a0, 16);
-    AMX(8, x13); //  1001 extrh y[128] = z[10]                         scanning.py:42
-    MOVZ(x15, 0x14c0, 0);
-    MOVK(x15, 0x4b0, 16);
-    AMX(8, x15); //  1002 extrh y[192] = z[11]                         scanning.py:42
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x4c0, 16);
-    AMX(8, x14); //  1003 extrh x[320] = z[12]                         scanning.py:42
-    ADD(x16, x3, 1920);
-    MOVK(x16, 0x600, 48);
-    AMX(2, x16); //  1012 stx x6, [scratch+1920]                       scanning.py:42
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x480, 16);
-    AMX(8, x12); //  1004 extrh x[0] = z[8]                            scanning.py:42
-    MOVZ(x13, 0xe0b6, 0);
-    MOVK(x13, 0x10, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1018 vecint z[1] += x[56] + y[182]                scanning.py:26
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x4f0, 16);
-    AMX(8, x15); //  1005 extrh y[128] = z[15]                         scanning.py:42
-    ADD(x14, x13, 4028);
-    ADD(x14, x14, 319488);
-    AMX(18, x14); //  1022 vecint z[1] += x[372] + y[114]               scanning.py:26
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x510, 16);
-    AMX(8, x16); //  1006 extrh x[384] = z[17]                         scanning.py:42
-    ADD(x12, x3, 1792);
-    MOVK(x12, 0x100, 48);
-    AMX(2, x12); //  1014 stx x1, [scratch+1792]                       scanning.py:42
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x700, 16);
-    AMX(8, x13); //  1007 extrh x[192] = z[48]                         scanning.py:42
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x500, 16);
-    AMX(8, x15); //  1008 extrh x[320] = z[16]                         scanning.py:42
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x550, 16);
-    AMX(8, x14); //  1009 extrh x[64] = z[21]                          scanning.py:42
-    ADD(x16, x12, 384);
-    AMX(2, x16); //  1023 stx x1, [scratch+2176]                       scanning.py:42
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x540, 16);
-    AMX(8, x12); //  1010 extrh x[0] = z[20]                           scanning.py:42
-    ADD(x13, x3, 2048);
-    MOVK(x13, 0x600, 48);
-    AMX(2, x13); //  1020 stx x6, [scratch+2048]                       scanning.py:42
-    ADD(x15, x3, 1984);
-    MOVK(x15, 0x200, 48);
-    AMX(3, x15); //  1019 sty y2, [scratch+1984]                       scanning.py:42
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x530, 16);
-    AMX(8, x14); //  1011 extrh y[128] = z[19]                         scanning.py:42
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x520, 16);
-    AMX(8, x16); //  1012 extrh y[64] = z[18]                          scanning.py:42
-    MOVZ(x12, 0xc06e, 0);
-    MOVK(x12, 0x15, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1026 vecint z[1] += x[368] + y[110]               scanning.py:26
-    ADD(x13, x16, 4194304);
-    AMX(8, x13); //  1013 extrh y[64] = z[22]                          scanning.py:42
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x6c0, 16);
-    AMX(8, x15); //  1014 extrh x[384] = z[44]                         scanning.py:42
-    ADD(x14, x10, 1664);
-    AMX(0, x14); //   998 ldx x5, [scratch+1664]                       scanning.py:42
-    ADD(x16, x3, 2112);
-    MOVK(x16, 0x200, 48);
-    AMX(3, x16); //  1026 sty y2, [scratch+2112]                       scanning.py:42
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x570, 16);
-    AMX(8, x12); //  1015 extrh y[128] = z[23]                         scanning.py:42
-    MOVZ(x13, 0xb06a, 0);
-    MOVK(x13, 0x10, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1030 vecint z[1] += x[44] + y[106]                scanning.py:26
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x590, 16);
-    AMX(8, x15); //  1016 extrh x[64] = z[25]                          scanning.py:42
-    ADD(x14, x16, 128);
-    AMX(3, x14); //  1029 sty y2, [scratch+2240]                       scanning.py:42
-    ADD(x16, x3, 768);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  1002 ldy y1, [scratch+768]                        scanning.py:42
-    MOVK(x12, 0x6e0, 16);
-    AMX(8, x12); //  1017 extrh y[128] = z[46]                         scanning.py:42
-    ADD(x13, x13, -24);
-    ADD(x13, x13, -745472);
-    AMX(18, x13); //  1031 vecint z[0] += x[340] + y[82]                scanning.py:26
-    ADD(x15, x12, 4194304);
-    AMX(8, x15); //  1018 extrh y[128] = z[50]                         scanning.py:42
-    ADD(x14, x16, 512);
-    AMX(1, x14); //  1005 ldy y1, [scratch+1280]                       scanning.py:42
-    ADD(x16, x13, -4);
-    ADD(x16, x16, -200704);
-    AMX(18, x16); //  1035 vecint z[0] += x[144] + y[78]                scanning.py:26
-    MOVK(x12, 0x5b0, 16);
-    AMX(8, x12); //  1019 extrh y[128] = z[27]                         scanning.py:42
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x580, 16);
-    AMX(8, x13); //  1020 extrh x[0] = z[24]                           scanning.py:42
-    ADD(x15, x3, 2304);
-    MOVK(x15, 0x200, 48);
-    AMX(3, x15); //  1033 sty y2, [scratch+2304]                       scanning.py:42
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x5a0, 16);
-    AMX(8, x14); //  1021 extrh y[64] = z[26]                          scanning.py:42
-    ADD(x16, x16, 24);
-    ADD(x16, x16, 942080);
-    AMX(18, x16); //  1036 vecint z[1] += x[40] + y[102]                scanning.py:26
-    ADD(x12, x12, 4194304);
-    AMX(8, x12); //  1022 extrh y[128] = z[31]                         scanning.py:42
-    ADD(x13, x15, 192);
-    AMX(3, x13); //  1036 sty y2, [scratch+2496]                       scanning.py:42
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x5d0, 16);
-    AMX(8, x15); //  1023 extrh x[128] = z[29]                         scanning.py:42
-    ADD(x14, x3, 2368);
-    MOVK(x14, 0x100, 48);
-    AMX(2, x14); //  1030 stx x1, [scratch+2368]                       scanning.py:42
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x660, 16);
-    AMX(8, x16); //  1024 extrh y[448] = z[38]                         scanning.py:42
-    MOVZ(x12, 0x1040, 0);
-    MOVK(x12, 0x5c0, 16);
-    AMX(8, x12); //  1025 extrh x[64] = z[28]                          scanning.py:42
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x5e0, 16);
-    AMX(8, x13); //  1026 extrh y[64] = z[30]                          scanning.py:42
-    MOVZ(x15, 0x9062, 0);
-    MOVK(x15, 0x11, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1040 vecint z[1] += x[100] + y[98]                scanning.py:26
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x630, 16);
-    AMX(8, x14); //  1027 extrh y[128] = z[35]                         scanning.py:42
-    ADD(x16, x3, 2560);
-    MOVK(x16, 0x200, 48);
-    AMX(3, x16); //  1042 sty y2, [scratch+2560]                       scanning.py:42
-    ADD(x12, x16, -128);
-    AMX(2, x12); //  1037 stx x2, [scratch+2432]                       scanning.py:42
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x650, 16);
-    AMX(8, x13); //  1028 extrh x[128] = z[37]                         scanning.py:42
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x620, 16);
-    AMX(8, x15); //  1029 extrh y[64] = z[34]                          scanning.py:42
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x610, 16);
-    AMX(8, x14); //  1030 extrh x[64] = z[33]                          scanning.py:42
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x600, 16);
-    AMX(8, x16); //  1031 extrh x[0] = z[32]                           scanning.py:42
-    MOVZ(x12, 0x805e, 0);
-    MOVK(x12, 0x10, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1045 vecint z[1] += x[32] + y[94]                 scanning.py:26
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x760, 16);
-    AMX(8, x13); //  1032 extrh y[128] = z[54]                         scanning.py:42
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x780, 16);
-    AMX(8, x15); //  1033 extrh x[320] = z[56]                         scanning.py:42
-    ADD(x14, x3, 1216);
-    MOVK(x14, 0x100, 48);
-    AMX(2, x14); //  1044 stx x1, [scratch+1216]                       scanning.py:42
-    MOVK(x16, 0x740, 16);
-    AMX(8, x16); //  1034 extrh x[0] = z[52]                           scanning.py:42
-    ADD(x12, x14, -64);
-    AMX(1, x12); //  1021 ldy y1, [scratch+1152]                       scanning.py:42
-    MOVZ(x13, 0x304a, 0);
     MOVK(x13, 0x7, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1048 vecint z[0] += x[460] + y[74]                scanning.py:26
-    ADD(x15, x3, 1856);
-    MOVK(x15, 0x200, 48);
-    AMX(2, x15); //  1043 stx x2, [scratch+1856]                       scanning.py:42
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x7a0, 16);
-    AMX(8, x14); //  1035 extrh y[64] = z[58]                          scanning.py:42
-    ADD(x16, x13, -68);
-    ADD(x16, x16, -200704);
-    AMX(18, x16); //  1052 vecint z[0] += x[264] + y[6]                 scanning.py:26
-    ADD(x12, x2, 64);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //  1024 ldy y2, [s+64]                               scanning.py:58
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x670, 16);
-    AMX(8, x13); //  1036 extrh y[0] = z[39]                           scanning.py:42
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x6d0, 16);
-    AMX(8, x15); //  1037 extrh x[448] = z[45]                         scanning.py:42
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x640, 16);
-    AMX(8, x14); //  1038 extrh x[64] = z[36]                          scanning.py:42
-    ADD(x16, x16, 468);
-    ADD(x16, x16, 872448);
-    AMX(18, x16); //  1053 vecint z[1] += x[92] + y[474]                scanning.py:26
-    ADD(x12, x14, 4194304);
-    AMX(8, x12); //  1039 extrh x[64] = z[40]                          scanning.py:42
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x6a0, 16);
-    AMX(8, x13); //  1040 extrh y[448] = z[42]                         scanning.py:42
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x690, 16);
-    AMX(8, x15); //  1041 extrh x[128] = z[41]                         scanning.py:42
-    ADD(x14, x3, 2624);
-    AMX(3, x14); //  1051 sty y0, [scratch+2624]                       scanning.py:42
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x6b0, 16);
-    AMX(8, x16); //  1042 extrh y[0] = z[43]                           scanning.py:42
-    ADD(x12, x3, 1728);
-    AMX(3, x12); //  1057 sty y0, [scratch+1728]                       scanning.py:42
-    MOVZ(x13, 0x61d6, 0);
-    MOVK(x13, 0x11, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1057 vecint z[1] += x[88] + y[470]                scanning.py:26
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x6e0, 16);
-    AMX(8, x15); //  1043 extrh y[448] = z[46]                         scanning.py:42
-    ADD(x14, x16, 4194304);
-    AMX(8, x14); //  1044 extrh y[0] = z[47]                           scanning.py:42
-    ADD(x16, x13, 4092);
-    ADD(x16, x16, 319488);
-    AMX(18, x16); //  1061 vecint z[1] += x[404] + y[466]               scanning.py:26
-    ADD(x12, x3, 1024);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //  1031 ldx x6, [scratch+1024]                       scanning.py:42
-    MOVK(x15, 0x7e0, 16);
-    AMX(8, x15); //  1045 extrh y[448] = z[62]                         scanning.py:42
-    ADD(x13, x3, 320);
-    MOVK(x13, 0x700, 48);
-    AMX(2, x13); //  1052 stx x7, [scratch+320]                        scanning.py:42
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x7c0, 16);
-    AMX(8, x14); //  1046 extrh x[448] = z[60]                         scanning.py:42
-    MOVZ(x16, 0x1540, 0);
-    MOVK(x16, 0x720, 16);
-    AMX(8, x16); //  1047 extrh y[320] = z[50]                         scanning.py:42
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x710, 16);
-    AMX(8, x12); //  1048 extrh x[256] = z[49]                         scanning.py:42
-    MOVZ(x15, 0x1182, 0);
-    MOVK(x15, 0x6, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1060 vecint z[0] += x[388] + y[386]               scanning.py:26
-    ADD(x13, x5, 256);
-    AMX(0, x13); //  1034 ldx x6, [a+2048*i0+320]                      scanning.py:58
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x730, 16);
-    AMX(8, x14); //  1049 extrh y[384] = z[51]                         scanning.py:42
-    ADD(x16, x15, 4044);
-    ADD(x16, x16, 860160);
-    AMX(18, x16); //  1065 vecint z[1] += x[208] + y[334]               scanning.py:26
-    ADD(x12, x3, 1600);
-    MOVK(x12, 0x600, 48);
-    AMX(3, x12); //  1063 sty y6, [scratch+1600]                       scanning.py:42
-    ADD(x15, x5, 320);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1038 ldx x3, [a+2048*i0+384]                      scanning.py:58
-    MOVZ(x13, 0x1540, 0);
-    MOVK(x13, 0x760, 16);
-    AMX(8, x13); //  1050 extrh y[320] = z[54]                         scanning.py:42
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //  1051 extrh y[384] = z[55]                         scanning.py:42
-    ADD(x16, x8, -12972032);
-    AMX(8, x16); //  1052 extrh x[64] = z[53]                          scanning.py:42
-    MOVZ(x12, 0x314a, 0);
-    MOVK(x12, 0x10, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1069 vecint z[1] += x[12] + y[330]                scanning.py:26
-    ADD(x15, x2, 0);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  1040 ldy y5, [s]                                  scanning.py:56
-    ADD(x13, x3, 832);
-    AMX(3, x13); //  1058 sty y0, [scratch+832]                        scanning.py:42
-    MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x7f0, 16);
-    AMX(8, x14); //  1053 extrh y[0] = z[63]                           scanning.py:42
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x7d0, 16);
-    AMX(8, x16); //  1054 extrh x[0] = z[61]                           scanning.py:42
-    ADD(x12, x6, 256);
-    AMX(5, x12); //  1069 stz z0, [out+512*i0+256]                     scanning.py:37
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x803, 16);
-    AMX(14, x15); //  1070 mac16 z[0::2] = x[192] (*) y[320]            scanning.py:56
-    MOVZ(x13, 0x80, 0);
-    MOVK(x13, 0x6, 16);
-    AMX(14, x13); //  1074 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x7b0, 16);
-    AMX(8, x14); //  1055 extrh y[128] = z[59]                         scanning.py:42
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x790, 16);
-    AMX(8, x16); //  1056 extrh x[384] = z[57]                         scanning.py:42
-    MOVZ(x12, 0x2046, 0);
-    MOVK(x12, 0x15, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1078 vecint z[1] += x[328] + y[70]                scanning.py:26
-    ADD(x15, x5, 192);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //  1045 ldx x5, [a+2048*i0+256]                      scanning.py:58
-    ADD(x13, x7, 128);
-    AMX(1, x13); //  1047 ldy y1, [s+128]                              scanning.py:58
-    MOVZ(x14, 0x40, 0);
-    MOVK(x14, 0x5, 16);
-    AMX(14, x14); //  1079 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x16, x12, 380);
-    ADD(x16, x16, 126976);
-    AMX(18, x16); //  1083 vecint z[1] += x[452] + y[450]               scanning.py:26
-    ADD(x12, x2, 192);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //  1049 ldy y7, [s+192]                              scanning.py:58
-    ADD(x13, x5, 128);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //  1053 ldx x7, [a+2048*i0+192]                      scanning.py:58
-    MOVZ(x14, 0x1c0, 0);
-    MOVK(x14, 0x7, 16);
-    AMX(14, x14); //  1084 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-    ADD(x16, x13, -64);
-    AMX(0, x16); //  1055 ldx x7, [a+2048*i0+128]                      scanning.py:58
-    ADD(x13, x12, 64);
-    AMX(1, x13); //  1059 ldy y7, [s+256]                              scanning.py:58
-    AMX(14, x14); //  1088 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-    ADD(x16, x16, 320);
-    AMX(0, x16); //  1061 ldx x7, [a+2048*i0+448]                      scanning.py:58
-    ADD(x14, x6, 320);
-    MOVK(x14, 0x100, 48);
-    AMX(5, x14); //  1092 stz z1, [out+512*i0+320]                     scanning.py:37
-    MOVZ(x16, 0x140, 0);
-    MOVK(x16, 0x817, 16);
-    AMX(14, x16); //  1093 mac16 z[1::2] = x[448] (*) y[320]            scanning.py:56
-    ADD(x14, x12, -128);
-    AMX(1, x14); //  1064 ldy y7, [s+64]                               scanning.py:58
-    MOVZ(x16, 0x1c0, 0);
-    MOVK(x16, 0x13, 16);
-    AMX(14, x16); //  1097 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-    ADD(x14, x5, 256);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1066 ldx x3, [a+2048*i0+320]                      scanning.py:58
-    AMX(0, x15); //  1068 ldx x5, [a+2048*i0+256]                      scanning.py:58
-    ADD(x14, x2, 384);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //  1070 ldy y5, [s+384]                              scanning.py:58
-    ADD(x15, x16, -384);
-    AMX(14, x15); //  1101 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-    AMX(1, x12); //  1072 ldy y7, [s+192]                              scanning.py:58
-    ADD(x14, x7, 384);
-    AMX(1, x14); //  1074 ldy y1, [s+384]                              scanning.py:58
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //   154 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
+    ADD(x14, x5, 192);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //     7 ldx x4, [a+2048*i0+192]                      scanning.py:58
+    ADD(x15, x5, 384);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //     8 ldx x6, [a+2048*i0+384]                      scanning.py:58
+    ADD(x16, x5, 256);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //     9 ldx x5, [a+2048*i0+256]                      scanning.py:58
+    ADD(x12, x2, 256);
+    MOVK(x12, 0x5400, 48);
+    AMX(1, x12); //    10 ldy y4,y5,y6,y7, [s+256]                     scanning.py:58
+    MOVZ(x13, 0x811, 16);
+    AMX(14, x13); //     9 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
+    ADD(x14, x2, 512);
+    AMX(1, x14); //    14 ldy y0, [s+512]                              scanning.py:56
+    MOVZ(x15, 0x40, 0);
+    MOVK(x15, 0x10, 16);
+    AMX(14, x15); //    15 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+    ADD(x16, x5, 320);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //    15 ldx x3, [a+2048*i0+320]                      scanning.py:58
     ADD(x12, x5, 128);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  1076 ldx x3, [a+2048*i0+192]                      scanning.py:58
-    ADD(x14, x16, 131072);
-    AMX(14, x14); //  1105 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-    AMX(1, x13); //  1078 ldy y7, [s+256]                              scanning.py:58
-    AMX(14, x16); //  1109 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-    ADD(x12, x13, 64);
-    AMX(1, x12); //  1080 ldy y7, [s+320]                              scanning.py:58
-    ADD(x13, x5, 64);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //  1082 ldx x5, [a+2048*i0+128]                      scanning.py:58
-    ADD(x16, x5, 0);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1084 ldx x3, [a+2048*i0+64]                       scanning.py:58
-    AMX(14, x14); //  1113 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-    ADD(x12, x13, -64);
-    AMX(0, x12); //  1086 ldx x5, [a+2048*i0+64]                       scanning.py:58
-    AMX(14, x15); //  1117 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-    ADD(x13, x16, -64);
-    AMX(0, x13); //  1088 ldx x3, [a+2048*i0]                          scanning.py:56
-    ADD(x16, x7, 704);
-    AMX(1, x16); //  1090 ldy y1, [s+704]                              scanning.py:58
-    ADD(x14, x14, -1048576);
-    AMX(14, x14); //  1121 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-    MOVZ(x12, 0x140, 0);
-    MOVK(x12, 0x3, 16);
-    AMX(14, x12); //  1125 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-    ADD(x15, x2, 448);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  1092 ldy y5, [s+448]                              scanning.py:58
-    ADD(x13, x12, 1048576);
-    AMX(14, x13); //  1129 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-    ADD(x16, x5, 768);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1094 ldx x3, [a+2048*i0+832]                      scanning.py:58
-    ADD(x12, x5, 832);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //  1096 ldx x5, [a+2048*i0+896]                      scanning.py:58
-    ADD(x15, x2, 576);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //  1098 ldy y7, [s+576]                              scanning.py:58
-    ADD(x16, x13, -786432);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //  1133 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-    ADD(x12, x2, 512);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  1100 ldy y5, [s+512]                              scanning.py:56
-    ADD(x15, x5, 704);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  1102 ldx x7, [a+2048*i0+768]                      scanning.py:58
-    ADD(x16, x13, -917504);
-    AMX(14, x16); //  1137 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-    ADD(x15, x14, -131072);
-    AMX(14, x15); //  1141 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    ADD(x16, x2, 640);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //  1104 ldy y7, [s+640]                              scanning.py:58
-    ADD(x15, x5, 896);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1106 ldx x3, [a+2048*i0+960]                      scanning.py:58
-    ADD(x16, x14, 131072);
-    AMX(14, x16); //  1145 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-    ADD(x15, x5, 640);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  1108 ldx x7, [a+2048*i0+704]                      scanning.py:58
-    AMX(1, x12); //  1110 ldy y5, [s+512]                              scanning.py:56
-    AMX(14, x13); //  1149 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-    ADD(x16, x12, 192);
-    AMX(1, x16); //  1112 ldy y5, [s+704]                              scanning.py:58
-    ADD(x12, x13, -786432);
-    AMX(14, x12); //  1153 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    ADD(x13, x16, -128);
-    AMX(1, x13); //  1114 ldy y5, [s+576]                              scanning.py:58
-    ADD(x16, x12, 917504);
-    AMX(14, x16); //  1157 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-    ADD(x12, x15, 128);
-    AMX(0, x12); //  1116 ldx x7, [a+2048*i0+832]                      scanning.py:58
-    ADD(x13, x5, 704);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //  1118 ldx x5, [a+2048*i0+768]                      scanning.py:58
-    ADD(x16, x14, 1179648);
-    AMX(14, x16); //  1161 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-    MOVZ(x12, 0x40, 0);
-    MOVK(x12, 0x15, 16);
-    AMX(14, x12); //  1165 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x13, x2, 768);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //  1120 ldy y7, [s+768]                              scanning.py:58
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //    16 ldx x2, [a+2048*i0+128]                      scanning.py:58
+    MOVZ(x13, 0x80, 0);
+    MOVK(x13, 0x17, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //    19 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
+    ADD(x14, x13, -4032);
+    ADD(x14, x14, -61440);
+    AMX(20, x14); //    23 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
+    ADD(x15, x13, -3968);
+    ADD(x15, x15, -258048);
+    AMX(20, x15); //    27 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
+    ADD(x16, x13, -3904);
+    ADD(x16, x16, -126976);
+    AMX(20, x16); //    31 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+    ADD(x12, x13, -3840);
+    ADD(x12, x12, -192512);
+    AMX(20, x12); //    35 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
+    ADD(x13, x13, -1114112);
+    AMX(20, x13); //   158 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
+    ADD(x14, x14, -1245184);
+    AMX(20, x14); //   162 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
+    ADD(x15, x15, -917504);
+    AMX(20, x15); //   166 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+    ADD(x16, x16, -1114112);
+    AMX(20, x16); //   170 matint z[0::2] -= x[256] (*) y[320]          scanning.py:60
     ADD(x12, x5, 576);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //  1122 ldx x5, [a+2048*i0+640]                      scanning.py:58
-    AMX(14, x14); //  1169 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-    ADD(x13, x12, -64);
-    AMX(0, x13); //  1124 ldx x5, [a+2048*i0+576]                      scanning.py:58
-    ADD(x12, x7, 832);
-    AMX(1, x12); //  1126 ldy y1, [s+832]                              scanning.py:58
-    ADD(x13, x14, -384);
-    AMX(14, x13); //  1173 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x12, x7, 896);
-    AMX(1, x12); //  1128 ldy y1, [s+896]                              scanning.py:58
-    ADD(x12, x2, 960);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  1130 ldy y5, [s+960]                              scanning.py:58
-    ADD(x12, x15, -192);
-    AMX(0, x12); //  1132 ldx x7, [a+2048*i0+512]                      scanning.py:56
-    ADD(x12, x13, 131072);
-    AMX(14, x12); //  1177 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-    ADD(x12, x5, 1344);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //  1134 ldx x5, [a+2048*i0+1408]                     scanning.py:58
-    ADD(x12, x7, 1024);
-    AMX(1, x12); //  1136 ldy y1, [s+1024]                             scanning.py:56
-    MOVZ(x12, 0x140, 0);
-    MOVK(x12, 0x3, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //  1181 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-    AMX(14, x13); //  1185 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    AMX(0, x15); //  1138 ldx x7, [a+2048*i0+704]                      scanning.py:58
-    AMX(14, x16); //  1189 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-    ADD(x12, x2, 1152);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //  1140 ldy y7, [s+1152]                             scanning.py:58
-    ADD(x13, x15, 448);
-    AMX(0, x13); //  1142 ldx x7, [a+2048*i0+1152]                     scanning.py:58
-    ADD(x15, x5, 1280);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1144 ldx x3, [a+2048*i0+1344]                     scanning.py:58
-    ADD(x16, x7, 1088);
-    AMX(1, x16); //  1146 ldy y1, [s+1088]                             scanning.py:58
-    MOVZ(x12, 0x40, 0);
-    MOVK(x12, 0x3, 16);
-    AMX(14, x12); //  1193 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-    ADD(x13, x15, -128);
-    AMX(0, x13); //  1148 ldx x3, [a+2048*i0+1216]                     scanning.py:58
-    ADD(x15, x7, 1216);
-    AMX(1, x15); //  1150 ldy y1, [s+1216]                             scanning.py:58
-    ADD(x16, x5, 1216);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //  1152 ldx x5, [a+2048*i0+1280]                     scanning.py:58
-    AMX(14, x14); //  1197 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-    AMX(14, x12); //  1201 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-    ADD(x13, x16, -192);
-    AMX(0, x13); //  1154 ldx x5, [a+2048*i0+1088]                     scanning.py:58
-    ADD(x15, x7, 1280);
-    AMX(1, x15); //  1156 ldy y1, [s+1280]                             scanning.py:58
-    ADD(x16, x12, 262144);
-    AMX(14, x16); //  1205 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-    ADD(x12, x5, 512);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //  1158 ldx x7, [a+2048*i0+576]                      scanning.py:58
-    ADD(x13, x3, 1088);
-    AMX(3, x13); //  1160 sty y0, [scratch+1088]                       scanning.py:42
-    ADD(x15, x2, 1344);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //  1161 ldy y7, [s+1344]                             scanning.py:58
-    ADD(x16, x5, 960);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1163 ldx x3, [a+2048*i0+1024]                     scanning.py:56
-    ADD(x12, x2, 1408);
-    AMX(1, x12); //  1165 ldy y0, [s+1408]                             scanning.py:58
-    ADD(x13, x7, 896);
-    AMX(1, x13); //  1167 ldy y1, [s+896]                              scanning.py:58
-    AMX(14, x14); //  1209 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-    ADD(x15, x15, -512);
-    AMX(1, x15); //  1169 ldy y7, [s+832]                              scanning.py:58
-    ADD(x16, x5, 448);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //  1171 ldx x5, [a+2048*i0+512]                      scanning.py:56
-    MOVZ(x12, 0x3, 16);
-    AMX(14, x12); //  1213 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-    ADD(x13, x5, 576);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //  1173 ldx x3, [a+2048*i0+640]                      scanning.py:58
-    ADD(x14, x14, 917504);
-    AMX(14, x14); //  1217 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-    MOVZ(x15, 0x40, 0);
-    MOVK(x15, 0x17, 16);
-    AMX(14, x15); //  1221 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-    MOVZ(x16, 0x140, 0);
-    MOVK(x16, 0x15, 16);
-    AMX(14, x16); //  1225 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-    ADD(x12, x2, 1088);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  1175 ldy y5, [s+1088]                             scanning.py:58
-    ADD(x13, x3, 256);
-    MOVK(x13, 0x200, 48);
-    AMX(3, x13); //  1177 sty y2, [scratch+256]                        scanning.py:42
-    ADD(x14, x3, 1344);
-    MOVK(x14, 0x600, 48);
-    AMX(2, x14); //  1178 stx x6, [scratch+1344]                       scanning.py:42
-    ADD(x12, x5, 1152);
-    AMX(0, x12); //  1179 ldx x6, [a+2048*i0+1216]                     scanning.py:58
-    ADD(x13, x3, 960);
-    MOVK(x13, 0x100, 48);
-    AMX(2, x13); //  1181 stx x1, [scratch+960]                        scanning.py:42
-    ADD(x14, x2, 1472);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //  1182 ldy y2, [s+1472]                             scanning.py:58
-    ADD(x12, x7, 1024);
-    AMX(1, x12); //  1184 ldy y1, [s+1024]                             scanning.py:56
-    ADD(x13, x5, 1408);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //  1186 ldx x7, [a+2048*i0+1472]                     scanning.py:58
-    AMX(14, x15); //  1229 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-    ADD(x14, x5, 1344);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1188 ldx x5, [a+2048*i0+1408]                     scanning.py:58
-    AMX(14, x16); //  1233 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-    ADD(x12, x14, -128);
-    AMX(0, x12); //  1190 ldx x5, [a+2048*i0+1280]                     scanning.py:58
-    ADD(x13, x2, 1152);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  1192 ldy y5, [s+1152]                             scanning.py:58
-    ADD(x15, x7, 1280);
-    AMX(1, x15); //  1194 ldy y1, [s+1280]                             scanning.py:58
-    ADD(x14, x5, 1280);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1196 ldx x3, [a+2048*i0+1344]                     scanning.py:58
-    ADD(x12, x16, -131072);
-    AMX(14, x12); //  1237 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-    ADD(x13, x13, 64);
-    AMX(1, x13); //  1198 ldy y5, [s+1216]                             scanning.py:58
-    AMX(14, x16); //  1241 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-    MOVZ(x15, 0x40, 0);
-    MOVK(x15, 0x16, 16);
-    AMX(14, x15); //  1245 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-    ADD(x14, x5, 1088);
-    AMX(0, x14); //  1200 ldx x6, [a+2048*i0+1152]                     scanning.py:58
-    ADD(x12, x5, 1024);
     MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  1202 ldx x3, [a+2048*i0+1088]                     scanning.py:58
-    ADD(x13, x2, 1408);
-    AMX(1, x13); //  1204 ldy y0, [s+1408]                             scanning.py:58
-    ADD(x16, x5, 1856);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  1206 ldx x1, [a+2048*i0+1920]                     scanning.py:58
-    ADD(x15, x2, 1600);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //  1208 ldy y7, [s+1600]                             scanning.py:58
-    ADD(x14, x5, 1792);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1210 ldx x5, [a+2048*i0+1856]                     scanning.py:58
-    ADD(x12, x2, 1344);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  1212 ldy y5, [s+1344]                             scanning.py:58
-    MOVZ(x13, 0x140, 0);
-    MOVK(x13, 0x16, 16);
-    AMX(14, x13); //  1249 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-    ADD(x16, x5, 960);
-    AMX(0, x16); //  1214 ldx x6, [a+2048*i0+1024]                     scanning.py:56
+    AMX(0, x12); //    20 ldx x3, [a+2048*i0+576]                      scanning.py:58
+    ADD(x13, x5, 960);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //    21 ldx x6, [a+2048*i0+960]                      scanning.py:58
+    ADD(x14, x14, 256);
+    ADD(x14, x14, 983040);
+    AMX(20, x14); //    39 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
     MOVZ(x15, 0x13, 16);
-    AMX(14, x15); //  1253 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-    ADD(x14, x12, 128);
-    AMX(1, x14); //  1216 ldy y5, [s+1472]                             scanning.py:58
-    MOVZ(x12, 0x80, 0);
-    MOVK(x12, 0x7, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //  1257 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    ADD(x16, x5, 1856);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1218 ldx x3, [a+2048*i0+1920]                     scanning.py:58
-    ADD(x15, x2, 1536);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  1220 ldy y2, [s+1536]                             scanning.py:56
-    ADD(x14, x2, 1664);
-    AMX(1, x14); //  1222 ldy y0, [s+1664]                             scanning.py:58
-    AMX(14, x13); //  1261 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-    ADD(x12, x5, 1920);
-    AMX(0, x12); //  1224 ldx x6, [a+2048*i0+1984]                     scanning.py:58
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  1226 ldy y5, [s+1536]                             scanning.py:56
-    AMX(14, x13); //  1265 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-    MOVZ(x16, 0x1c0, 0);
-    MOVK(x16, 0x11, 16);
-    AMX(14, x16); //  1269 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-    ADD(x14, x15, 64);
-    AMX(1, x14); //  1228 ldy y5, [s+1600]                             scanning.py:58
-    ADD(x12, x5, 1792);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  1230 ldx x1, [a+2048*i0+1856]                     scanning.py:58
-    MOVZ(x15, 0x80, 0);
-    MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  1273 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-    ADD(x13, x13, -1376256);
-    AMX(14, x13); //  1277 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x16, x3, 0);
-    MOVK(x16, 0x600, 48);
-    AMX(3, x16); //  1232 sty y6, [scratch]                            scanning.py:42
-    ADD(x14, x2, 1728);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //  1233 ldy y2, [s+1728]                             scanning.py:58
-    ADD(x12, x5, 1728);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //  1235 ldx x7, [a+2048*i0+1792]                     scanning.py:58
-    ADD(x15, x2, 1792);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  1237 ldy y5, [s+1792]                             scanning.py:58
-    ADD(x16, x5, 1600);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  1239 ldx x1, [a+2048*i0+1664]                     scanning.py:58
-    MOVZ(x14, 0x7, 16);
-    AMX(14, x14); //  1281 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-    ADD(x12, x12, -192);
-    AMX(0, x12); //  1241 ldx x7, [a+2048*i0+1600]                     scanning.py:58
-    ADD(x15, x2, 1856);
+    AMX(14, x15); //    43 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+    ADD(x16, x16, -4032);
+    ADD(x16, x16, -126976);
+    AMX(20, x16); //   174 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
+    ADD(x12, x5, 512);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //    32 ldx x5, [a+2048*i0+512]                      scanning.py:56
+    ADD(x13, x2, 576);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //    33 ldy y6, [s+576]                              scanning.py:58
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x15, 16);
+    AMX(14, x14); //    47 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+    ADD(x15, x5, 896);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //    36 ldx x4, [a+2048*i0+896]                      scanning.py:58
+    ADD(x16, x16, -4032);
+    ADD(x16, x16, -61440);
+    AMX(20, x16); //   178 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+    MOVZ(x12, 0x5, 16);
+    AMX(14, x12); //   182 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+    ADD(x13, x2, 768);
+    AMX(1, x13); //    44 ldy y0, [s+768]                              scanning.py:58
+    ADD(x15, x2, 704);
     MOVK(x15, 0x700, 48);
-    AMX(1, x15); //  1243 ldy y7, [s+1856]                             scanning.py:58
-    ADD(x16, x2, 1920);
+    AMX(1, x15); //    45 ldy y7, [s+704]                              scanning.py:58
+    ADD(x16, x5, 768);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //    46 ldx x5, [a+2048*i0+768]                      scanning.py:58
+    ADD(x12, x14, -983040);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   186 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
+    ADD(x13, x2, 640);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //    48 ldy y6, [s+640]                              scanning.py:58
+    ADD(x15, x12, 1048576);
+    AMX(20, x15); //    51 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+    ADD(x16, x5, 832);
     MOVK(x16, 0x600, 48);
-    AMX(1, x16); //  1245 ldy y6, [s+1920]                             scanning.py:58
+    AMX(0, x16); //    52 ldx x6, [a+2048*i0+832]                      scanning.py:58
+    ADD(x12, x12, 64);
+    ADD(x12, x12, 917504);
+    AMX(20, x12); //    55 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+    ADD(x13, x15, -384);
+    AMX(20, x13); //    59 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+    ADD(x15, x15, -1179648);
+    AMX(20, x15); //   190 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+    ADD(x16, x2, 832);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   123 ldy y6, [s+832]                              scanning.py:58
+    ADD(x16, x15, 1114112);
+    AMX(20, x16); //   124 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+    ADD(x16, x5, 704);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //   124 ldx x4, [a+2048*i0+704]                      scanning.py:58
+    ADD(x16, x12, -917504);
+    AMX(20, x16); //   194 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
+    ADD(x16, x2, 896);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //   125 ldy y7, [s+896]                              scanning.py:58
+    AMX(20, x12); //   130 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+    ADD(x16, x13, -1114112);
+    AMX(20, x16); //   198 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    ADD(x12, x2, 960);
+    AMX(1, x12); //   130 ldy y0, [s+960]                              scanning.py:58
+    ADD(x16, x5, 640);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   131 ldx x6, [a+2048*i0+640]                      scanning.py:58
+    AMX(20, x13); //   136 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+    AMX(20, x15); //   202 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+    ADD(x12, x5, 1088);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //   135 ldx x5, [a+2048*i0+1088]                     scanning.py:58
+    ADD(x16, x2, 1024);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   136 ldy y6, [s+1024]                             scanning.py:56
+    AMX(14, x14); //   141 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+    ADD(x15, x13, -3648);
+    ADD(x15, x15, -1044480);
+    AMX(20, x15); //   206 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
+    ADD(x12, x13, -1245184);
+    AMX(20, x12); //   210 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+    ADD(x16, x2, 1088);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //   137 ldy y7, [s+1088]                             scanning.py:58
+    ADD(x14, x5, 1024);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //   138 ldx x4, [a+2048*i0+1024]                     scanning.py:56
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0x14, 16);
+    AMX(14, x15); //   145 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x4, 16);
+    AMX(14, x16); //   214 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
     ADD(x14, x5, 1472);
     MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1247 ldx x3, [a+2048*i0+1536]                     scanning.py:56
-    ADD(x12, x7, 1664);
-    AMX(1, x12); //  1249 ldy y1, [s+1664]                             scanning.py:58
-    MOVZ(x15, 0x40, 0);
-    MOVK(x15, 0x15, 16);
-    AMX(14, x15); //  1285 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x16, x5, 1664);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //  1251 ldx x5, [a+2048*i0+1728]                     scanning.py:58
-    MOVZ(x14, 0x80, 0);
-    MOVK(x14, 0x5, 16);
-    AMX(14, x14); //  1289 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-    ADD(x12, x7, 1984);
-    AMX(1, x12); //  1253 ldy y1, [s+1984]                             scanning.py:58
-    AMX(14, x13); //  1293 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0x7, 16);
-    AMX(14, x15); //  1297 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-    ADD(x16, x10, 1408);
-    AMX(0, x16); //  1255 ldx x5, [scratch+1408]                       scanning.py:42
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x3, 16);
-    AMX(14, x14); //  1301 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-    MOVZ(x12, 0x40, 0);
-    MOVK(x12, 0x6, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //  1305 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x420, 16);
-    AMX(8, x13); //  1317 extrh x[384] = z[2]                          scanning.py:42
-    ADD(x15, x12, -2112);
-    MOVK(x15, 0x5, 32);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1331 vecint z[0] += x[382] + 0                    scanning.py:23
-    ADD(x16, x3, 704);
-    MOVK(x16, 0x200, 48);
-    AMX(2, x16); //  1257 stx x2, [scratch+704]                        scanning.py:42
-    ADD(x14, x5, 1728);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1258 ldx x2, [a+2048*i0+1792]                     scanning.py:58
-    ADD(x12, x2, 1728);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //  1260 ldy y7, [s+1728]                             scanning.py:58
-    MOVZ(x13, 0x1c0, 0);
-    MOVK(x13, 0x12, 16);
-    AMX(14, x13); //  1309 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    ADD(x15, x2, 1792);
-    AMX(1, x15); //  1262 ldy y0, [s+1792]                             scanning.py:58
-    ADD(x16, x3, 128);
-    MOVK(x16, 0x400, 48);
-    AMX(2, x16); //  1264 stx x4, [scratch+128]                        scanning.py:42
-    ADD(x14, x14, -256);
-    AMX(0, x14); //  1265 ldx x2, [a+2048*i0+1536]                     scanning.py:56
-    ADD(x12, x5, 1664);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  1267 ldx x1, [a+2048*i0+1728]                     scanning.py:58
-    ADD(x15, x16, 1408);
-    AMX(0, x15); //  1269 ldx x4, [scratch+1536]                       scanning.py:42
-    MOVZ(x16, 0x1540, 0);
-    MOVK(x16, 0x460, 16);
-    AMX(8, x16); //  1318 extrh y[320] = z[6]                          scanning.py:42
-    ADD(x14, x6, 0);
-    MOVK(x14, 0x200, 48);
-    AMX(4, x14); //  1317 ldz z2, [out+512*i0]                         scanning.py:69
-    ADD(x12, x2, 1984);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //  1271 ldy y7, [s+1984]                             scanning.py:58
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x440, 16);
-    AMX(8, x15); //  1319 extrh x[320] = z[4]                          scanning.py:42
-    MOVZ(x16, 0xf13a, 0);
-    MOVK(x16, 0x4, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1336 vecint z[0] += x[316] + y[314]               scanning.py:26
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x4a0, 16);
-    AMX(8, x14); //  1320 extrh y[256] = z[10]                         scanning.py:42
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x4e0, 16);
-    AMX(8, x12); //  1321 extrh y[64] = z[14]                          scanning.py:42
-    ADD(x15, x2, 1856);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  1273 ldy y2, [s+1856]                             scanning.py:58
+    AMX(0, x14); //   142 ldx x3, [a+2048*i0+1472]                     scanning.py:58
+    ADD(x15, x12, 448);
+    AMX(20, x15); //   218 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    ADD(x16, x2, 1152);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //   146 ldy y7, [s+1152]                             scanning.py:58
+    ADD(x14, x15, 1048576);
+    AMX(20, x14); //   222 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    ADD(x15, x5, 1408);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //   150 ldx x4, [a+2048*i0+1408]                     scanning.py:58
+    ADD(x16, x14, -983040);
+    AMX(20, x16); //   226 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+    ADD(x15, x5, 1344);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //   151 ldx x6, [a+2048*i0+1344]                     scanning.py:58
+    ADD(x16, x2, 1216);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   152 ldy y6, [s+1216]                             scanning.py:58
+    ADD(x15, x13, -3712);
+    ADD(x15, x15, -1044480);
+    AMX(20, x15); //   230 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
+    ADD(x16, x15, 917504);
+    AMX(20, x16); //   234 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
+    ADD(x16, x2, 1280);
+    AMX(1, x16); //   159 ldy y0, [s+1280]                             scanning.py:58
+    ADD(x16, x5, 1280);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   160 ldx x3, [a+2048*i0+1280]                     scanning.py:58
     ADD(x16, x5, 1536);
     MOVK(x16, 0x400, 48);
-    AMX(0, x16); //  1275 ldx x4, [a+2048*i0+1600]                     scanning.py:58
-    ADD(x14, x6, 320);
-    MOVK(x14, 0xe00, 48);
-    AMX(4, x14); //  1321 ldz z14, [out+512*i0+320]                    saber.py:30
-    ADD(x12, x5, 1600);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //  1277 ldx x7, [a+2048*i0+1664]                     scanning.py:58
-    ADD(x15, x3, 1472);
-    AMX(2, x15); //  1279 stx x0, [scratch+1472]                       scanning.py:42
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x4c0, 16);
-    AMX(8, x16); //  1322 extrh x[0] = z[12]                           scanning.py:42
-    MOVZ(x14, 0x11, 16);
-    AMX(14, x14); //  1313 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    MOVZ(x12, 0x80, 0);
-    MOVK(x12, 0x17, 16);
-    AMX(14, x12); //  1323 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x14, 16);
-    AMX(14, x15); //  1327 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-    ADD(x16, x3, 1984);
-    AMX(1, x16); //  1280 ldy y0, [scratch+1984]                       scanning.py:42
-    AMX(14, x13); //  1332 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    ADD(x14, x4, 0);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1282 ldx x3, [constants]                          scanning.py:32
-    ADD(x12, x6, 256);
-    MOVK(x12, 0xc00, 48);
-    AMX(4, x12); //  1322 ldz z12, [out+512*i0+256]                    saber.py:30
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x470, 16);
-    AMX(8, x15); //  1341 extrh y[384] = z[7]                          scanning.py:42
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x430, 16);
-    AMX(8, x16); //  1342 extrh x[128] = z[3]                          scanning.py:42
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  1284 ldy y7, [constants]                          scanning.py:32
-    MOVZ(x13, 0xf9ba, 0);
-    MOVK(x13, 0x22, 16);
-    MOVK(x13, 0x8000, 32);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1356 vecint z[2] -= x[190] + y[442]               scanning.py:69
-    ADD(x12, x3, 1792);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  1286 ldx x1, [scratch+1792]                       scanning.py:42
-    ADD(x16, x3, 2112);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //  1288 ldy y2, [scratch+2112]                       scanning.py:42
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x480, 16);
-    AMX(8, x13); //  1331 extrh x[128] = z[8]                          scanning.py:42
-    MOVZ(x12, 0xe0f6, 0);
-    MOVK(x12, 0x1, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1345 vecint z[0] += x[120] + y[246]               scanning.py:26
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x430, 16);
-    AMX(8, x16); //  1343 extrh x[448] = z[3]                          scanning.py:42
-    MOVK(x12, 0xf800, 0);
-    MOVK(x12, 0x16, 16);
-    MOVK(x12, 0x5, 32);
-    AMX(18, x12); //  1357 vecint z[1] += x[446] + 0                    scanning.py:23
-    ADD(x13, x3, 2048);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //  1290 ldx x3, [scratch+2048]                       scanning.py:42
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x500, 16);
-    AMX(8, x16); //  1336 extrh x[256] = z[16]                         scanning.py:42
-    ADD(x12, x3, 1920);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //  1292 ldx x7, [scratch+1920]                       scanning.py:42
-    MOVZ(x13, 0xd032, 0);
-    MOVK(x13, 0x7, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1349 vecint z[0] += x[500] + y[50]                scanning.py:26
-    MOVZ(x16, 0x14c0, 0);
-    MOVK(x16, 0x520, 16);
-    AMX(8, x16); //  1337 extrh y[192] = z[18]                         scanning.py:42
-    ADD(x12, x13, -3972);
-    ADD(x12, x12, -262144);
-    AMX(18, x12); //  1353 vecint z[0] += x[240] + y[174]               scanning.py:26
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x490, 16);
-    AMX(8, x13); //  1344 extrh x[192] = z[9]                          scanning.py:42
-    AMX(8, x15); //  1345 extrh y[384] = z[7]                          scanning.py:42
-    ADD(x16, x6, 128);
-    MOVK(x16, 0x800, 48);
-    AMX(4, x16); //  1337 ldz z8, [out+512*i0+128]                     saber.py:30
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x450, 16);
-    AMX(8, x12); //  1346 extrh x[384] = z[5]                          scanning.py:42
-    AMX(0, x14); //  1294 ldx x7, [constants]                          scanning.py:32
-    ADD(x13, x3, 2176);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //  1296 ldx x4, [scratch+2176]                       scanning.py:42
-    MOVZ(x15, 0xf17a, 0);
-    MOVK(x15, 0x15, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1361 vecint z[1] += x[380] + y[378]               scanning.py:26
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x540, 16);
-    AMX(8, x16); //  1338 extrh x[320] = z[20]                         scanning.py:42
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x4b0, 16);
-    AMX(8, x12); //  1347 extrh y[384] = z[11]                         scanning.py:42
-    ADD(x14, x10, 2240);
-    AMX(1, x14); //  1306 ldy y5, [scratch+2240]                       scanning.py:42
-    MOVK(x15, 0xf1b6, 0);
-    MOVK(x15, 0x26, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(18, x15); //  1362 vecint z[2] -= x[444] + y[438]               scanning.py:69
-    ADD(x13, x12, 11534336);
-    AMX(8, x13); //  1339 extrh y[384] = z[22]                         scanning.py:42
-    MOVZ(x16, 0xb16a, 0);
-    MOVK(x16, 0x4, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1358 vecint z[0] += x[300] + y[362]               scanning.py:26
-    ADD(x12, x12, -64);
-    AMX(8, x12); //  1348 extrh y[320] = z[11]                         scanning.py:42
-    ADD(x14, x16, 4044);
-    ADD(x14, x14, 925696);
-    AMX(18, x14); //  1365 vecint z[1] += x[184] + y[310]               scanning.py:26
-    ADD(x15, x4, 0);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //  1319 ldx x4, [constants]                          scanning.py:32
-    ADD(x13, x13, -7340032);
-    AMX(8, x13); //  1349 extrh y[384] = z[15]                         scanning.py:42
-    MOVK(x16, 0xe1b2, 0);
-    MOVK(x16, 0x23, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(18, x16); //  1366 vecint z[2] -= x[248] + y[434]               scanning.py:69
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //  1321 ldx x2, [constants]                          scanning.py:32
-    ADD(x12, x13, 4194304);
-    AMX(8, x12); //  1350 extrh y[384] = z[19]                         scanning.py:42
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x4d0, 16);
-    AMX(8, x14); //  1351 extrh x[64] = z[13]                          scanning.py:42
-    ADD(x13, x16, -4);
-    ADD(x13, x13, -135168);
-    AMX(18, x13); //  1370 vecint z[2] -= x[116] + y[430]               scanning.py:69
-    MOVZ(x16, 0x20c0, 16);
-    MOVK(x16, 0xc02, 48);
-    AMX(18, x16); //  1338 vecint z[12] = z.u16 >> 3 round              saber.py:30
-    ADD(x15, x6, 64);
-    MOVK(x15, 0x600, 48);
-    AMX(4, x15); //  1339 ldz z6, [out+512*i0+64]                      saber.py:30
-    ADD(x12, x6, 192);
-    MOVK(x12, 0xa00, 48);
-    AMX(4, x12); //  1340 ldz z10, [out+512*i0+192]                    saber.py:30
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x4f0, 16);
-    AMX(8, x14); //  1352 extrh y[128] = z[15]                         scanning.py:42
-    MOVZ(x13, 0xd072, 0);
-    MOVK(x13, 0x10, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1369 vecint z[1] += x[52] + y[114]                scanning.py:26
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x500, 16);
-    AMX(8, x16); //  1340 extrh x[0] = z[16]                           scanning.py:42
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x520, 16);
-    AMX(8, x15); //  1353 extrh y[320] = z[18]                         scanning.py:42
-    MOVZ(x12, 0x1040, 0);
-    MOVK(x12, 0x510, 16);
-    AMX(8, x12); //  1354 extrh x[64] = z[17]                          scanning.py:42
-    ADD(x14, x13, -3844);
-    AMX(18, x14); //  1373 vecint z[1] += x[48] + y[366]                scanning.py:26
-    ADD(x13, x3, 2368);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //  1338 ldx x3, [scratch+2368]                       scanning.py:42
-    ADD(x16, x13, -64);
-    AMX(1, x16); //  1340 ldy y3, [scratch+2304]                       scanning.py:42
-    ADD(x15, x3, 2624);
-    AMX(1, x15); //  1342 ldy y0, [scratch+2624]                       scanning.py:42
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x550, 16);
-    AMX(8, x12); //  1355 extrh x[384] = z[21]                         scanning.py:42
-    ADD(x14, x3, 2432);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //  1344 ldx x7, [scratch+2432]                       scanning.py:42
-    MOVZ(x13, 0x1500, 0);
-    MOVK(x13, 0x5a0, 16);
-    AMX(8, x13); //  1356 extrh y[256] = z[26]                         scanning.py:42
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x5c0, 16);
-    AMX(8, x16); //  1357 extrh x[0] = z[28]                           scanning.py:42
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x560, 16);
-    AMX(8, x15); //  1358 extrh y[320] = z[22]                         scanning.py:42
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x570, 16);
-    AMX(8, x12); //  1359 extrh y[384] = z[23]                         scanning.py:42
-    MOVZ(x14, 0xb16a, 0);
-    MOVK(x14, 0x15, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1377 vecint z[1] += x[364] + y[362]               scanning.py:26
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x5e0, 16);
-    AMX(8, x13); //  1360 extrh y[128] = z[30]                         scanning.py:42
-    MOVK(x14, 0xc1aa, 0);
-    MOVK(x14, 0x21, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(18, x14); //  1374 vecint z[2] -= x[112] + y[426]               scanning.py:69
-    ADD(x16, x3, 2496);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  1346 ldy y1, [scratch+2496]                       scanning.py:42
-    ADD(x15, x12, 4194304);
-    AMX(8, x15); //  1361 extrh y[384] = z[27]                         scanning.py:42
-    ADD(x12, x4, 0);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //  1348 ldx x5, [constants]                          scanning.py:32
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x590, 16);
-    AMX(8, x13); //  1362 extrh x[128] = z[25]                         scanning.py:42
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x580, 16);
-    AMX(8, x14); //  1363 extrh x[256] = z[24]                         scanning.py:42
-    MOVZ(x16, 0xa0e6, 0);
-    MOVK(x16, 0x3, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1378 vecint z[0] += x[232] + y[230]               scanning.py:26
-    ADD(x15, x16, 3964);
-    ADD(x15, x15, 253952);
-    AMX(18, x15); //  1382 vecint z[0] += x[484] + y[98]                scanning.py:26
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //  1350 ldx x7, [constants]                          scanning.py:32
-    MOVK(x16, 0xb1a6, 0);
-    MOVK(x16, 0x26, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(18, x16); //  1379 vecint z[2] -= x[428] + y[422]               scanning.py:69
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x640, 16);
-    AMX(8, x13); //  1364 extrh x[448] = z[36]                         scanning.py:42
-    MOVZ(x14, 0x1540, 0);
-    MOVK(x14, 0x5b0, 16);
-    AMX(8, x14); //  1365 extrh y[320] = z[27]                         scanning.py:42
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x580, 16);
-    AMX(8, x15); //  1366 extrh x[64] = z[24]                          scanning.py:42
-    MOVZ(x12, 0xa126, 0);
-    MOVK(x12, 0x11, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1381 vecint z[1] += x[104] + y[294]               scanning.py:26
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x610, 16);
-    AMX(8, x16); //  1367 extrh x[256] = z[33]                         scanning.py:42
-    ADD(x13, x4, 0);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //  1352 ldx x3, [constants]                          scanning.py:32
-    ADD(x14, x3, 2560);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //  1354 ldy y1, [scratch+2560]                       scanning.py:42
-    MOVZ(x15, 0x14c0, 0);
-    MOVK(x15, 0x5f0, 16);
-    AMX(8, x15); //  1368 extrh y[192] = z[31]                         scanning.py:42
-    MOVZ(x12, 0x1040, 0);
-    MOVK(x12, 0x5c0, 16);
-    AMX(8, x12); //  1369 extrh x[64] = z[28]                          scanning.py:42
-    MOVZ(x16, 0x1540, 0);
-    MOVK(x16, 0x620, 16);
-    AMX(8, x16); //  1370 extrh y[320] = z[34]                         scanning.py:42
-    ADD(x13, x15, 192);
-    AMX(8, x13); //  1371 extrh y[384] = z[31]                         scanning.py:42
-    MOVZ(x14, 0xa1a2, 0);
-    MOVK(x14, 0x22, 16);
-    MOVK(x14, 0x8000, 32);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1385 vecint z[2] -= x[168] + y[418]               scanning.py:69
-    ADD(x15, x13, 4194304);
-    AMX(8, x15); //  1372 extrh y[384] = z[35]                         scanning.py:42
-    ADD(x12, x3, 1856);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //  1356 ldx x6, [scratch+1856]                       scanning.py:42
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x5d0, 16);
-    AMX(8, x16); //  1373 extrh x[128] = z[29]                         scanning.py:42
-    MOVK(x14, 0x919e, 0);
-    AMX(18, x14); //  1389 vecint z[2] -= x[164] + y[414]               scanning.py:69
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x600, 16);
-    AMX(8, x13); //  1374 extrh x[192] = z[32]                         scanning.py:42
-    MOVZ(x15, 0x90a2, 0);
-    MOVK(x15, 0x11, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1387 vecint z[1] += x[100] + y[162]               scanning.py:26
-    MOVZ(x12, 0x14c0, 0);
-    MOVK(x12, 0x6a0, 16);
-    AMX(8, x12); //  1375 extrh y[192] = z[42]                         scanning.py:42
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x620, 16);
-    AMX(8, x16); //  1376 extrh y[128] = z[34]                         scanning.py:42
-    ADD(x14, x3, 1216);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1360 ldx x2, [scratch+1216]                       scanning.py:42
-    ADD(x13, x3, 704);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  1362 ldx x1, [scratch+704]                        scanning.py:42
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x650, 16);
-    AMX(8, x15); //  1377 extrh x[0] = z[37]                           scanning.py:42
-    MOVZ(x12, 0x805e, 0);
-    MOVK(x12, 0x2, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1390 vecint z[0] += x[160] + y[94]                scanning.py:26
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x660, 16);
-    AMX(8, x16); //  1378 extrh y[64] = z[38]                          scanning.py:42
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x680, 16);
-    AMX(8, x14); //  1379 extrh x[128] = z[40]                         scanning.py:42
-    ADD(x13, x3, 1728);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //  1364 ldy y2, [scratch+1728]                       scanning.py:42
-    ADD(x15, x12, 256);
-    ADD(x15, x15, 1114112);
-    AMX(18, x15); //  1391 vecint z[1] += x[224] + y[350]               scanning.py:26
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x670, 16);
-    AMX(8, x12); //  1380 extrh y[384] = z[39]                         scanning.py:42
-    ADD(x16, x16, 256);
-    AMX(8, x16); //  1381 extrh y[320] = z[38]                         scanning.py:42
-    MOVK(x15, 0x819a, 0);
-    MOVK(x15, 0x24, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(18, x15); //  1394 vecint z[2] -= x[288] + y[410]               scanning.py:69
-    MOVZ(x14, 0x20a0, 16);
-    MOVK(x14, 0xc02, 48);
-    AMX(18, x14); //  1367 vecint z[10] = z.u16 >> 3 round              saber.py:30
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x650, 16);
-    AMX(8, x13); //  1382 extrh x[256] = z[37]                         scanning.py:42
-    MOVZ(x12, 0x1500, 0);
-    MOVK(x12, 0x6b0, 16);
-    AMX(8, x12); //  1383 extrh y[256] = z[43]                         scanning.py:42
-    ADD(x16, x4, 0);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1367 ldx x3, [constants]                          scanning.py:32
-    MOVZ(x15, 0x701a, 0);
-    MOVK(x15, 0x6, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1395 vecint z[0] += x[412] + y[26]                scanning.py:26
-    ADD(x14, x15, -3972);
-    ADD(x14, x14, -327680);
-    AMX(18, x14); //  1399 vecint z[0] += x[88] + y[150]                scanning.py:26
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x690, 16);
-    AMX(8, x13); //  1384 extrh x[128] = z[41]                         scanning.py:42
-    ADD(x12, x15, 320);
-    ADD(x12, x12, 1114112);
-    AMX(18, x12); //  1396 vecint z[1] += x[476] + y[346]               scanning.py:26
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x6b0, 16);
-    AMX(8, x16); //  1385 extrh y[384] = z[43]                         scanning.py:42
-    MOVK(x15, 0x7196, 0);
-    MOVK(x15, 0x24, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(18, x15); //  1400 vecint z[2] -= x[284] + y[406]               scanning.py:69
-    ADD(x14, x16, 4194304);
-    AMX(8, x14); //  1386 extrh y[384] = z[47]                         scanning.py:42
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x6c0, 16);
-    AMX(8, x13); //  1387 extrh x[320] = z[44]                         scanning.py:42
-    ADD(x12, x3, 320);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //  1371 ldx x4, [scratch+320]                        scanning.py:42
-    ADD(x16, x4, 0);
+    AMX(0, x16); //   161 ldx x4, [a+2048*i0+1536]                     scanning.py:56
+    AMX(20, x12); //   238 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+    ADD(x16, x2, 1344);
     MOVK(x16, 0x700, 48);
-    AMX(0, x16); //  1373 ldx x7, [constants]                          scanning.py:32
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x6e0, 16);
-    AMX(8, x15); //  1388 extrh y[64] = z[46]                          scanning.py:42
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x680, 16);
-    AMX(8, x14); //  1389 extrh x[64] = z[40]                          scanning.py:42
-    MOVZ(x13, 0x60d6, 0);
-    MOVK(x13, 0x11, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1403 vecint z[1] += x[88] + y[214]                scanning.py:26
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x6f0, 16);
-    AMX(8, x12); //  1390 extrh y[128] = z[47]                         scanning.py:42
-    ADD(x16, x14, 8388608);
-    AMX(8, x16); //  1391 extrh x[64] = z[48]                          scanning.py:42
-    MOVK(x13, 0x6192, 0);
-    MOVK(x13, 0x22, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(18, x13); //  1404 vecint z[2] -= x[152] + y[402]               scanning.py:69
-    ADD(x15, x3, 832);
-    AMX(1, x15); //  1376 ldy y0, [scratch+832]                        scanning.py:42
-    MOVZ(x14, 0x5012, 0);
-    MOVK(x14, 0x4, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1405 vecint z[0] += x[276] + y[18]                scanning.py:26
+    AMX(1, x16); //   163 ldy y7, [s+1344]                             scanning.py:58
+    AMX(20, x13); //   242 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+    ADD(x12, x2, 1408);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   167 ldy y6, [s+1408]                             scanning.py:58
+    ADD(x16, x5, 1216);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   168 ldx x6, [a+2048*i0+1216]                     scanning.py:58
+    AMX(20, x14); //   246 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    ADD(x13, x13, 384);
+    AMX(20, x13); //   250 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+    ADD(x12, x5, 1152);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //   175 ldx x3, [a+2048*i0+1152]                     scanning.py:58
+    ADD(x16, x2, 1472);
+    AMX(1, x16); //   176 ldy y0, [s+1472]                             scanning.py:58
+    ADD(x14, x14, -448);
+    AMX(20, x14); //   254 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+    ADD(x13, x15, 64);
+    AMX(20, x13); //   258 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
+    ADD(x12, x15, -196608);
+    AMX(20, x12); //   262 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    ADD(x16, x14, -917504);
+    AMX(20, x16); //   266 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    ADD(x14, x2, 1536);
+    AMX(1, x14); //   191 ldy y0, [s+1536]                             scanning.py:56
+    MOVZ(x13, 0x4, 16);
+    AMX(14, x13); //   270 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+    ADD(x12, x5, 1600);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //   195 ldx x5, [a+2048*i0+1600]                     scanning.py:58
+    MOVZ(x16, 0x15, 16);
+    AMX(14, x16); //   274 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    ADD(x14, x2, 1600);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   199 ldy y6, [s+1600]                             scanning.py:58
+    MOVZ(x13, 0x180, 0);
+    MOVK(x13, 0x14, 16);
+    AMX(14, x13); //   278 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+    ADD(x12, x5, 1984);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //   203 ldx x6, [a+2048*i0+1984]                     scanning.py:58
+    AMX(20, x15); //   282 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
+    ADD(x16, x2, 1664);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //   207 ldy y7, [s+1664]                             scanning.py:58
+    ADD(x14, x15, 64);
+    ADD(x14, x14, 1048576);
+    AMX(20, x14); //   286 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
+    ADD(x13, x2, 1792);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   211 ldy y6, [s+1792]                             scanning.py:58
+    ADD(x12, x5, 1856);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //   212 ldx x3, [a+2048*i0+1856]                     scanning.py:58
+    ADD(x16, x2, 1728);
+    AMX(1, x16); //   213 ldy y0, [s+1728]                             scanning.py:58
+    ADD(x13, x5, 1792);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //   214 ldx x6, [a+2048*i0+1792]                     scanning.py:58
+    ADD(x12, x5, 1920);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   215 ldx x4, [a+2048*i0+1920]                     scanning.py:58
+    ADD(x16, x14, -1179648);
+    AMX(20, x16); //   290 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+    ADD(x13, x2, 1856);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   216 ldy y7, [s+1856]                             scanning.py:58
+    MOVZ(x12, 0x3, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   294 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+    ADD(x13, x12, 1114112);
+    AMX(20, x13); //   298 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+    ADD(x12, x2, 1920);
+    AMX(1, x12); //   223 ldy y0, [s+1920]                             scanning.py:58
+    ADD(x12, x15, 851968);
+    AMX(20, x12); //   302 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+    AMX(20, x14); //   306 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
+    AMX(20, x15); //   310 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
+    ADD(x12, x5, 1728);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   235 ldx x4, [a+2048*i0+1728]                     scanning.py:58
+    AMX(20, x16); //   314 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+    AMX(20, x13); //   318 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+    AMX(0, x9); //   243 ldx x4, [constants]                          scanning.py:32
+    ADD(x14, x4, 0);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   250 ldy y6, [constants]                          scanning.py:32
+    ADD(x15, x2, 1984);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //   247 ldy y7, [s+1984]                             scanning.py:58
+    ADD(x12, x5, 1664);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //   248 ldx x3, [a+2048*i0+1664]                     scanning.py:58
+    ADD(x16, x13, -1114112);
+    AMX(20, x16); //   322 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+    ADD(x13, x13, -3648);
+    ADD(x13, x13, -978944);
+    AMX(20, x13); //   326 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x420, 16);
+    AMX(8, x14); //   334 extrh x[320] = z[2]                          scanning.py:32
+    ADD(x15, x13, 917504);
+    AMX(20, x15); //   330 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
     MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x6d0, 16);
-    AMX(8, x12); //  1392 extrh x[384] = z[45]                         scanning.py:42
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x710, 16);
-    AMX(8, x16); //  1393 extrh x[128] = z[49]                         scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x730, 16);
-    AMX(8, x13); //  1394 extrh y[384] = z[51]                         scanning.py:42
-    MOVK(x14, 0x518e, 0);
-    MOVK(x14, 0x26, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(18, x14); //  1408 vecint z[2] -= x[404] + y[398]               scanning.py:69
-    ADD(x15, x6, 256);
-    MOVK(x15, 0xc00, 48);
-    AMX(5, x15); //  1395 stz z12, [out+512*i0+256]                    saber.py:30
-    MOVZ(x12, 0x5052, 0);
+    MOVK(x12, 0x430, 16);
+    AMX(8, x12); //   336 extrh x[384] = z[3]                          scanning.py:32
+    MOVZ(x16, 0xf800, 0);
+    MOVK(x16, 0x15, 16);
+    MOVK(x16, 0x5, 32);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   353 vecint z[1] += x[382] + 0                    scanning.py:23
+    AMX(2, x10); //   353 stx x6, [scratch]                            scanning.py:32
+    ADD(x13, x12, 2097152);
+    AMX(8, x13); //   337 extrh x[384] = z[5]                          scanning.py:32
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x470, 16);
+    AMX(8, x14); //   338 extrh y[0] = z[7]                            scanning.py:32
+    ADD(x15, x3, 256);
+    AMX(3, x15); //   355 sty y0, [scratch+256]                        scanning.py:32
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x460, 16);
+    AMX(8, x12); //   335 extrh y[448] = z[6]                          scanning.py:32
+    ADD(x16, x10, 128);
+    AMX(2, x16); //   354 stx x6, [scratch+128]                        scanning.py:32
+    MOVZ(x13, 0xf800, 0);
+    MOVK(x13, 0x4, 16);
+    MOVK(x13, 0x5, 32);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   351 vecint z[0] += x[318] + 0                    scanning.py:23
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x440, 16);
+    AMX(8, x14); //   339 extrh x[320] = z[4]                          scanning.py:32
+    MOVK(x13, 0xf1ba, 0);
+    MOVK(x13, 0x0, 32);
+    AMX(18, x13); //   356 vecint z[0] += x[316] + y[442]               scanning.py:26
+    ADD(x15, x13, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //   357 vecint z[1] += x[380] + y[506]               scanning.py:26
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x4b0, 16);
+    AMX(8, x12); //   340 extrh y[0] = z[11]                           scanning.py:32
+    ADD(x16, x14, 4194304);
+    AMX(8, x16); //   341 extrh x[320] = z[8]                          scanning.py:32
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x490, 16);
+    AMX(8, x14); //   342 extrh x[384] = z[9]                          scanning.py:32
+    ADD(x13, x10, 384);
+    AMX(2, x13); //   359 stx x6, [scratch+384]                        scanning.py:32
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x4a0, 16);
+    AMX(8, x15); //   343 extrh y[448] = z[10]                         scanning.py:32
+    MOVZ(x12, 0xe1f6, 0);
     MOVK(x12, 0x15, 16);
     MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1407 vecint z[1] += x[340] + y[82]                scanning.py:26
-    MOVZ(x16, 0x1540, 0);
-    MOVK(x16, 0x720, 16);
-    AMX(8, x16); //  1396 extrh y[320] = z[50]                         scanning.py:42
-    ADD(x13, x12, -3844);
-    ADD(x13, x13, -262144);
-    AMX(18, x13); //  1411 vecint z[1] += x[80] + y[334]                scanning.py:26
-    ADD(x14, x3, 256);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  1381 ldy y3, [scratch+256]                        scanning.py:42
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x770, 16);
-    AMX(8, x15); //  1397 extrh y[384] = z[55]                         scanning.py:42
-    ADD(x12, x3, 1600);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //  1383 ldy y4, [scratch+1600]                       scanning.py:42
-    ADD(x16, x12, -128);
-    AMX(0, x16); //  1385 ldx x4, [scratch+1472]                       scanning.py:42
+    AMX(18, x12); //   361 vecint z[1] += x[376] + y[502]               scanning.py:26
+    ADD(x16, x14, 4194304);
+    AMX(8, x16); //   344 extrh x[384] = z[13]                         scanning.py:32
+    ADD(x14, x3, 512);
+    AMX(3, x14); //   357 sty y0, [scratch+512]                        scanning.py:32
+    ADD(x13, x12, -64);
+    ADD(x13, x13, -1114112);
+    AMX(18, x13); //   360 vecint z[0] += x[312] + y[438]               scanning.py:26
+    ADD(x15, x15, 4194304);
+    AMX(8, x15); //   345 extrh y[448] = z[14]                         scanning.py:32
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x4c0, 16);
+    AMX(8, x12); //   346 extrh x[320] = z[12]                         scanning.py:32
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x4f0, 16);
+    AMX(8, x16); //   347 extrh y[0] = z[15]                           scanning.py:32
+    ADD(x14, x13, 60);
+    ADD(x14, x14, 1110016);
+    AMX(18, x14); //   365 vecint z[1] += x[372] + y[498]               scanning.py:26
+    ADD(x13, x10, 640);
+    AMX(2, x13); //   361 stx x6, [scratch+640]                        scanning.py:32
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x510, 16);
+    AMX(8, x15); //   348 extrh x[384] = z[17]                         scanning.py:32
+    ADD(x12, x14, -64);
+    ADD(x12, x12, -1114112);
+    AMX(18, x12); //   364 vecint z[0] += x[308] + y[434]               scanning.py:26
+    ADD(x16, x3, 768);
+    AMX(3, x16); //   364 sty y0, [scratch+768]                        scanning.py:32
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x530, 16);
+    AMX(8, x14); //   349 extrh y[0] = z[19]                           scanning.py:32
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x500, 16);
+    AMX(8, x13); //   350 extrh x[320] = z[16]                         scanning.py:32
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x520, 16);
+    AMX(8, x15); //   351 extrh y[448] = z[18]                         scanning.py:32
+    ADD(x12, x12, 60);
+    ADD(x12, x12, 1110016);
+    AMX(18, x12); //   369 vecint z[1] += x[368] + y[494]               scanning.py:26
+    ADD(x16, x10, 896);
+    AMX(2, x16); //   365 stx x6, [scratch+896]                        scanning.py:32
+    ADD(x14, x3, 1024);
+    AMX(3, x14); //   366 sty y0, [scratch+1024]                       scanning.py:32
+    ADD(x13, x12, -64);
+    ADD(x13, x13, -1114112);
+    AMX(18, x13); //   368 vecint z[0] += x[304] + y[430]               scanning.py:26
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x540, 16);
+    AMX(8, x15); //   352 extrh x[320] = z[20]                         scanning.py:32
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x550, 16);
+    AMX(8, x12); //   353 extrh x[384] = z[21]                         scanning.py:32
+    ADD(x16, x10, 1152);
+    AMX(2, x16); //   370 stx x6, [scratch+1152]                       scanning.py:32
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x560, 16);
+    AMX(8, x14); //   354 extrh y[448] = z[22]                         scanning.py:32
+    MOVK(x13, 0xb1aa, 0);
+    AMX(18, x13); //   372 vecint z[0] += x[300] + y[426]               scanning.py:26
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x570, 16);
+    AMX(8, x15); //   355 extrh y[0] = z[23]                           scanning.py:32
+    ADD(x12, x3, 1280);
+    AMX(3, x12); //   372 sty y0, [scratch+1280]                       scanning.py:32
+    ADD(x16, x13, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //   373 vecint z[1] += x[364] + y[490]               scanning.py:26
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x590, 16);
+    AMX(8, x14); //   356 extrh x[384] = z[25]                         scanning.py:32
+    ADD(x13, x15, 4194304);
+    AMX(8, x13); //   357 extrh y[0] = z[27]                           scanning.py:32
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x5a0, 16);
+    AMX(8, x15); //   358 extrh y[448] = z[26]                         scanning.py:32
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x580, 16);
+    AMX(8, x12); //   359 extrh x[320] = z[24]                         scanning.py:32
+    MOVK(x16, 0xa1e6, 0);
+    AMX(18, x16); //   377 vecint z[1] += x[360] + y[486]               scanning.py:26
+    ADD(x14, x10, 1408);
+    AMX(2, x14); //   373 stx x6, [scratch+1408]                       scanning.py:32
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x5d0, 16);
+    AMX(8, x13); //   360 extrh x[384] = z[29]                         scanning.py:32
+    ADD(x15, x16, -64);
+    ADD(x15, x15, -1114112);
+    AMX(18, x15); //   376 vecint z[0] += x[296] + y[422]               scanning.py:26
+    ADD(x12, x3, 1536);
+    AMX(3, x12); //   374 sty y0, [scratch+1536]                       scanning.py:32
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x5c0, 16);
+    AMX(8, x16); //   361 extrh x[320] = z[28]                         scanning.py:32
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x5e0, 16);
+    AMX(8, x14); //   362 extrh y[448] = z[30]                         scanning.py:32
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x5f0, 16);
+    AMX(8, x13); //   363 extrh y[0] = z[31]                           scanning.py:32
+    ADD(x15, x3, 1792);
+    AMX(3, x15); //   380 sty y0, [scratch+1792]                       scanning.py:32
+    ADD(x12, x10, 1664);
+    AMX(2, x12); //   377 stx x6, [scratch+1664]                       scanning.py:32
+    MOVZ(x16, 0x91e2, 0);
+    MOVK(x16, 0x15, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   381 vecint z[1] += x[356] + y[482]               scanning.py:26
+    ADD(x14, x13, 4194304);
+    AMX(8, x14); //   364 extrh y[0] = z[35]                           scanning.py:32
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x610, 16);
+    AMX(8, x13); //   365 extrh x[384] = z[33]                         scanning.py:32
+    ADD(x15, x16, -64);
+    ADD(x15, x15, -1114112);
+    AMX(18, x15); //   380 vecint z[0] += x[292] + y[418]               scanning.py:26
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x620, 16);
+    AMX(8, x12); //   366 extrh y[448] = z[34]                         scanning.py:32
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x600, 16);
+    AMX(8, x16); //   367 extrh x[320] = z[32]                         scanning.py:32
+    ADD(x14, x15, 60);
+    ADD(x14, x14, 1110016);
+    AMX(18, x14); //   385 vecint z[1] += x[352] + y[478]               scanning.py:26
+    ADD(x13, x10, 1920);
+    AMX(2, x13); //   382 stx x6, [scratch+1920]                       scanning.py:32
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x650, 16);
+    AMX(8, x15); //   368 extrh x[384] = z[37]                         scanning.py:32
+    ADD(x12, x3, 1984);
+    AMX(3, x12); //   381 sty y0, [scratch+1984]                       scanning.py:32
+    ADD(x16, x14, -64);
+    ADD(x16, x16, -1114112);
+    AMX(18, x16); //   384 vecint z[0] += x[288] + y[414]               scanning.py:26
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x640, 16);
+    AMX(8, x14); //   369 extrh x[320] = z[36]                         scanning.py:32
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x670, 16);
+    AMX(8, x13); //   370 extrh y[0] = z[39]                           scanning.py:32
+    ADD(x15, x10, 2048);
+    AMX(2, x15); //   385 stx x6, [scratch+2048]                       scanning.py:32
+    ADD(x12, x3, 2112);
+    AMX(3, x12); //   387 sty y0, [scratch+2112]                       scanning.py:32
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x660, 16);
+    AMX(8, x16); //   371 extrh y[448] = z[38]                         scanning.py:32
+    MOVZ(x14, 0x71da, 0);
+    MOVK(x14, 0x15, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   389 vecint z[1] += x[348] + y[474]               scanning.py:26
+    ADD(x13, x14, -64);
+    ADD(x13, x13, -1114112);
+    AMX(18, x13); //   388 vecint z[0] += x[284] + y[410]               scanning.py:26
+    ADD(x15, x16, 4194304);
+    AMX(8, x15); //   372 extrh y[448] = z[42]                         scanning.py:32
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x680, 16);
+    AMX(8, x12); //   373 extrh x[320] = z[40]                         scanning.py:32
+    MOVK(x13, 0x6196, 0);
+    AMX(18, x13); //   392 vecint z[0] += x[280] + y[406]               scanning.py:26
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x690, 16);
+    AMX(8, x16); //   374 extrh x[384] = z[41]                         scanning.py:32
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x6b0, 16);
+    AMX(8, x14); //   375 extrh y[0] = z[43]                           scanning.py:32
+    ADD(x15, x13, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //   393 vecint z[1] += x[344] + y[470]               scanning.py:26
+    ADD(x12, x12, 4194304);
+    AMX(8, x12); //   376 extrh x[320] = z[44]                         scanning.py:32
+    ADD(x13, x10, 2176);
+    AMX(2, x13); //   391 stx x6, [scratch+2176]                       scanning.py:32
+    ADD(x16, x3, 2240);
+    AMX(3, x16); //   392 sty y0, [scratch+2240]                       scanning.py:32
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //   377 extrh y[0] = z[47]                           scanning.py:32
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x6e0, 16);
+    AMX(8, x15); //   378 extrh y[448] = z[46]                         scanning.py:32
+    ADD(x12, x3, 2368);
+    AMX(3, x12); //   394 sty y0, [scratch+2368]                       scanning.py:32
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x6d0, 16);
+    AMX(8, x13); //   379 extrh x[384] = z[45]                         scanning.py:32
+    MOVZ(x16, 0x51d2, 0);
+    MOVK(x16, 0x15, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   397 vecint z[1] += x[340] + y[466]               scanning.py:26
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //   380 extrh y[0] = z[51]                           scanning.py:32
+    ADD(x15, x3, 2496);
+    AMX(3, x15); //   397 sty y0, [scratch+2496]                       scanning.py:32
+    ADD(x12, x10, 2304);
+    AMX(2, x12); //   396 stx x6, [scratch+2304]                       scanning.py:32
+    ADD(x13, x16, -64);
+    ADD(x13, x13, -1114112);
+    AMX(18, x13); //   396 vecint z[0] += x[276] + y[402]               scanning.py:26
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x700, 16);
+    AMX(8, x16); //   381 extrh x[320] = z[48]                         scanning.py:32
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x720, 16);
+    AMX(8, x14); //   382 extrh y[448] = z[50]                         scanning.py:32
+    MOVK(x13, 0x418e, 0);
+    AMX(18, x13); //   400 vecint z[0] += x[272] + y[398]               scanning.py:26
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x710, 16);
+    AMX(8, x15); //   383 extrh x[384] = z[49]                         scanning.py:32
+    ADD(x12, x13, 64);
+    ADD(x12, x12, 1114112);
+    AMX(18, x12); //   401 vecint z[1] += x[336] + y[462]               scanning.py:26
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //   384 extrh x[320] = z[52]                         scanning.py:32
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //   385 extrh y[448] = z[54]                         scanning.py:32
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x770, 16);
+    AMX(8, x13); //   386 extrh y[0] = z[55]                           scanning.py:32
+    ADD(x15, x12, -68);
+    ADD(x15, x15, -1118208);
+    AMX(18, x15); //   404 vecint z[0] += x[268] + y[394]               scanning.py:26
+    ADD(x12, x10, 2432);
+    AMX(2, x12); //   400 stx x6, [scratch+2432]                       scanning.py:32
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x750, 16);
+    AMX(8, x16); //   387 extrh x[384] = z[53]                         scanning.py:32
+    ADD(x14, x15, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   405 vecint z[1] += x[332] + y[458]               scanning.py:26
+    ADD(x13, x3, 2624);
+    AMX(3, x13); //   403 sty y0, [scratch+2624]                       scanning.py:32
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x7b0, 16);
+    AMX(8, x15); //   388 extrh y[0] = z[59]                           scanning.py:32
+    ADD(x12, x10, 2560);
+    AMX(2, x12); //   404 stx x6, [scratch+2560]                       scanning.py:32
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x780, 16);
+    AMX(8, x16); //   389 extrh x[320] = z[56]                         scanning.py:32
+    ADD(x14, x3, 2752);
+    AMX(3, x14); //   405 sty y0, [scratch+2752]                       scanning.py:32
     MOVZ(x13, 0x1180, 0);
     MOVK(x13, 0x790, 16);
-    AMX(8, x13); //  1398 extrh x[384] = z[57]                         scanning.py:42
-    MOVZ(x14, 0x418a, 0);
-    MOVK(x14, 0x22, 16);
-    MOVK(x14, 0x8000, 32);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1412 vecint z[2] -= x[144] + y[394]               scanning.py:69
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x760, 16);
-    AMX(8, x15); //  1399 extrh y[320] = z[54]                         scanning.py:42
-    ADD(x12, x8, -14020608);
-    AMX(8, x12); //  1400 extrh x[64] = z[52]                          scanning.py:42
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x750, 16);
-    AMX(8, x16); //  1401 extrh x[128] = z[53]                         scanning.py:42
-    MOVZ(x13, 0x314a, 0);
-    MOVK(x13, 0x11, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1415 vecint z[1] += x[76] + y[330]                scanning.py:26
-    MOVZ(x14, 0x20e0, 16);
-    MOVK(x14, 0xc02, 48);
-    AMX(18, x14); //  1386 vecint z[14] = z.u16 >> 3 round              saber.py:30
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x7b0, 16);
-    AMX(8, x15); //  1402 extrh y[384] = z[59]                         scanning.py:42
-    MOVK(x13, 0x3186, 0);
-    MOVK(x13, 0x22, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(18, x13); //  1416 vecint z[2] -= x[140] + y[390]               scanning.py:69
-    MOVZ(x12, 0x1540, 0);
-    MOVK(x12, 0x7a0, 16);
-    AMX(8, x12); //  1403 extrh y[320] = z[58]                         scanning.py:42
-    ADD(x16, x14, -6291456);
-    AMX(18, x16); //  1388 vecint z[8] = z.u16 >> 3 round               saber.py:30
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x790, 16);
-    AMX(8, x14); //  1404 extrh x[128] = z[57]                         scanning.py:42
-    ADD(x15, x8, -9826304);
-    AMX(8, x15); //  1405 extrh x[64] = z[56]                          scanning.py:42
-    MOVZ(x13, 0x2146, 0);
-    MOVK(x13, 0x11, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1419 vecint z[1] += x[72] + y[326]                scanning.py:26
-    ADD(x12, x3, 128);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  1390 ldx x2, [scratch+128]                        scanning.py:42
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x7c0, 16);
-    AMX(8, x16); //  1406 extrh x[320] = z[60]                         scanning.py:42
-    MOVZ(x14, 0x1480, 0);
+    AMX(8, x13); //   390 extrh x[384] = z[57]                         scanning.py:32
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x7a0, 16);
+    AMX(8, x15); //   391 extrh y[448] = z[58]                         scanning.py:32
+    ADD(x12, x10, 2688);
+    AMX(2, x12); //   407 stx x6, [scratch+2688]                       scanning.py:32
+    MOVZ(x16, 0x2186, 0);
+    MOVK(x16, 0x4, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   408 vecint z[0] += x[264] + y[390]               scanning.py:26
+    ADD(x14, x16, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   409 vecint z[1] += x[328] + y[454]               scanning.py:26
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x7c0, 16);
+    AMX(8, x13); //   392 extrh x[320] = z[60]                         scanning.py:32
+    ADD(x15, x15, 4194304);
+    AMX(8, x15); //   393 extrh y[448] = z[62]                         scanning.py:32
+    MOVK(x16, 0x1182, 0);
+    AMX(18, x16); //   412 vecint z[0] += x[260] + y[386]               scanning.py:26
+    ADD(x12, x2, 0);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   388 ldy y6, [s]                                  scanning.py:56
+    MOVZ(x14, 0x1400, 0);
     MOVK(x14, 0x7f0, 16);
-    AMX(8, x14); //  1407 extrh y[128] = z[63]                         scanning.py:42
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x7e0, 16);
-    AMX(8, x15); //  1408 extrh y[64] = z[62]                          scanning.py:42
+    AMX(8, x14); //   394 extrh y[0] = z[63]                           scanning.py:32
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x7d0, 16);
+    AMX(8, x13); //   395 extrh x[384] = z[61]                         scanning.py:32
+    ADD(x15, x16, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //   413 vecint z[1] += x[324] + y[450]               scanning.py:26
+    AMX(5, x6); //   419 stz z0,z1, [out+512*i0]                      scanning.py:33
+    ADD(x16, x13, 3272704);
+    AMX(14, x16); //   421 mac16 z[0::2] = x[128] (*) y[384]            scanning.py:56
+    MOVZ(x12, 0x40, 0);
+    MOVK(x12, 0x1, 16);
+    AMX(14, x12); //   425 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    ADD(x14, x5, 384);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //   392 ldx x4, [a+2048*i0+384]                      scanning.py:58
+    MOVZ(x13, 0x80, 0);
+    AMX(14, x13); //   429 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+    ADD(x15, x2, 512);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //   393 ldy y7, [s+512]                              scanning.py:56
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x7, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   433 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
+    ADD(x12, x5, 192);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //   394 ldx x5, [a+2048*i0+192]                      scanning.py:58
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x815, 16);
+    AMX(14, x14); //   437 mac16 z[1::2] = x[320] (*) y[384]            scanning.py:56
+    MOVZ(x13, 0x40, 0);
+    MOVK(x13, 0x12, 16);
+    AMX(14, x13); //   441 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+    MOVZ(x15, 0x80, 0);
+    MOVK(x15, 0x11, 16);
+    AMX(14, x15); //   445 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x10, 16);
+    AMX(14, x16); //   449 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+    ADD(x12, x2, 448);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   396 ldy y1, [s+448]                              scanning.py:58
+    ADD(x14, x2, 384);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //   397 ldy y2, [s+384]                              scanning.py:58
+    MOVZ(x13, 0x100, 0);
+    MOVK(x13, 0x4, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //   453 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
+    ADD(x15, x5, 320);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //   398 ldx x2, [a+2048*i0+320]                      scanning.py:58
+    ADD(x16, x13, 1245184);
+    AMX(20, x16); //   457 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
+    ADD(x12, x13, -4032);
+    ADD(x12, x12, -126976);
+    AMX(20, x12); //   461 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+    ADD(x14, x12, 1179648);
+    AMX(20, x14); //   465 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
+    ADD(x13, x5, 640);
+    AMX(0, x13); //   402 ldx x0,x1, [a+2048*i0+640]                   scanning.py:58
+    ADD(x15, x16, -128);
+    ADD(x15, x15, -327680);
+    AMX(20, x15); //   469 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+    ADD(x16, x5, 576);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   405 ldx x7, [a+2048*i0+576]                      scanning.py:58
+    ADD(x12, x5, 256);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   406 ldx x4, [a+2048*i0+256]                      scanning.py:58
+    ADD(x14, x15, -917504);
+    AMX(20, x14); //   473 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+    ADD(x13, x15, -64);
+    ADD(x13, x13, -851968);
+    AMX(20, x13); //   477 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    MOVZ(x15, 0x1c0, 0);
+    AMX(14, x15); //   481 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
+    ADD(x16, x13, 983040);
+    AMX(20, x16); //   485 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+    ADD(x12, x15, 1114112);
+    AMX(14, x12); //   489 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+    ADD(x14, x2, 640);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   414 ldy y7, [s+640]                              scanning.py:58
+    ADD(x13, x2, 704);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //   415 ldy y5, [s+704]                              scanning.py:58
+    ADD(x16, x2, 768);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //   416 ldy y1, [s+768]                              scanning.py:58
+    ADD(x12, x2, 576);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   417 ldy y6, [s+576]                              scanning.py:58
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x10, 16);
+    AMX(14, x14); //   493 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+    ADD(x13, x15, 1507328);
+    AMX(14, x13); //   497 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+    ADD(x16, x2, 896);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   422 ldy y2, [s+896]                              scanning.py:58
+    ADD(x12, x5, 512);
+    MOVK(x12, 0x0, 48);
+    AMX(0, x12); //   423 ldx x0, [a+2048*i0+512]                      scanning.py:56
+    ADD(x14, x14, -64);
+    AMX(14, x14); //   501 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+    MOVZ(x13, 0x180, 0);
+    MOVK(x13, 0x7, 16);
+    AMX(14, x13); //   505 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+    ADD(x16, x5, 960);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   430 ldx x7, [a+2048*i0+960]                      scanning.py:58
+    MOVZ(x12, 0x40, 0);
+    MOVK(x12, 0x17, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   509 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
+    AMX(14, x15); //   513 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
+    ADD(x14, x5, 896);
+    MOVK(x14, 0x0, 48);
+    AMX(0, x14); //   438 ldx x0, [a+2048*i0+896]                      scanning.py:58
+    MOVK(x13, 0x140, 0);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //   517 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+    ADD(x16, x12, -1507328);
+    AMX(20, x16); //   521 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+    ADD(x12, x2, 832);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //   446 ldy y5, [s+832]                              scanning.py:58
+    ADD(x15, x5, 832);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   447 ldx x7, [a+2048*i0+832]                      scanning.py:58
+    AMX(20, x13); //   525 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+    ADD(x14, x13, 589824);
+    AMX(20, x14); //   529 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
+    ADD(x16, x13, 3904);
+    ADD(x16, x16, 1044480);
+    AMX(20, x16); //   533 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
+    ADD(x12, x5, 768);
+    MOVK(x12, 0x0, 48);
+    AMX(0, x12); //   458 ldx x0, [a+2048*i0+768]                      scanning.py:58
+    ADD(x15, x16, -1507328);
+    AMX(20, x15); //   537 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
+    ADD(x13, x2, 960);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   462 ldy y6, [s+960]                              scanning.py:58
+    ADD(x14, x14, -4032);
+    ADD(x14, x14, -978944);
+    AMX(20, x14); //   541 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
+    ADD(x16, x14, 983040);
+    AMX(20, x16); //   545 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
+    ADD(x12, x5, 1152);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   470 ldx x1, [a+2048*i0+1152]                     scanning.py:58
+    ADD(x15, x13, 64);
+    AMX(1, x15); //   471 ldy y6, [s+1024]                             scanning.py:56
+    MOVK(x14, 0x0, 32);
+    AMX(14, x14); //   549 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+    ADD(x13, x5, 1216);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   474 ldx x7, [a+2048*i0+1216]                     scanning.py:58
+    ADD(x16, x14, 1441792);
+    AMX(14, x16); //   553 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+    ADD(x12, x5, 1088);
+    MOVK(x12, 0x0, 48);
+    AMX(0, x12); //   478 ldx x0, [a+2048*i0+1088]                     scanning.py:58
+    ADD(x15, x15, 64);
+    AMX(1, x15); //   479 ldy y6, [s+1088]                             scanning.py:58
+    MOVZ(x13, 0x180, 0);
+    AMX(14, x13); //   557 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+    ADD(x16, x13, 1114112);
+    AMX(14, x16); //   561 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    ADD(x12, x5, 1024);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   486 ldx x1, [a+2048*i0+1024]                     scanning.py:56
+    ADD(x15, x15, 64);
+    AMX(1, x15); //   487 ldy y6, [s+1152]                             scanning.py:58
+    AMX(14, x14); //   565 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+    ADD(x13, x13, 1048576);
+    AMX(14, x13); //   569 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+    ADD(x12, x5, 1472);
+    MOVK(x12, 0x0, 48);
+    AMX(0, x12); //   494 ldx x0, [a+2048*i0+1472]                     scanning.py:58
+    ADD(x15, x15, 64);
+    AMX(1, x15); //   495 ldy y6, [s+1216]                             scanning.py:58
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   573 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+    AMX(14, x16); //   577 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    ADD(x13, x15, 192);
+    AMX(1, x13); //   502 ldy y6, [s+1408]                             scanning.py:58
+    ADD(x12, x2, 1344);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //   503 ldy y5, [s+1344]                             scanning.py:58
+    ADD(x15, x2, 1728);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //   504 ldy y2, [s+1728]                             scanning.py:58
+    ADD(x14, x2, 1280);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //   505 ldy y1, [s+1280]                             scanning.py:58
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x10, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   581 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
+    ADD(x13, x5, 1344);
+    MOVK(x13, 0x0, 48);
+    AMX(0, x13); //   506 ldx x0, [a+2048*i0+1344]                     scanning.py:58
+    ADD(x12, x5, 1408);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   507 ldx x1, [a+2048*i0+1408]                     scanning.py:58
+    ADD(x15, x2, 1984);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //   508 ldy y7, [s+1984]                             scanning.py:58
+    ADD(x14, x16, -983040);
+    AMX(20, x14); //   585 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+    ADD(x16, x16, 256);
+    ADD(x16, x16, 65536);
+    AMX(20, x16); //   589 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
+    ADD(x13, x12, -128);
+    AMX(0, x13); //   514 ldx x1, [a+2048*i0+1280]                     scanning.py:58
+    ADD(x12, x2, 1472);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   515 ldy y1, [s+1472]                             scanning.py:58
+    ADD(x15, x14, 320);
+    ADD(x15, x15, 983040);
+    AMX(20, x15); //   593 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
+    ADD(x14, x14, 1048576);
+    AMX(20, x14); //   597 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
+    ADD(x16, x16, -1114112);
+    AMX(20, x16); //   601 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
+    ADD(x13, x2, 1536);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //   526 ldy y5, [s+1536]                             scanning.py:56
+    ADD(x12, x15, -983040);
+    AMX(20, x12); //   605 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
+    ADD(x15, x14, -655360);
+    AMX(20, x15); //   609 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
+    MOVZ(x14, 0x140, 0);
+    MOVK(x14, 0x3, 16);
+    AMX(14, x14); //   613 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
+    ADD(x16, x2, 1600);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   538 ldy y6, [s+1600]                             scanning.py:58
+    ADD(x13, x5, 1728);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //   539 ldx x1, [a+2048*i0+1728]                     scanning.py:58
+    ADD(x12, x14, 917504);
+    AMX(14, x12); //   617 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    ADD(x15, x2, 1664);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   542 ldy y1, [s+1664]                             scanning.py:58
+    ADD(x14, x5, 1600);
+    MOVK(x14, 0x0, 48);
+    AMX(0, x14); //   543 ldx x0, [a+2048*i0+1600]                     scanning.py:58
+    MOVZ(x16, 0x180, 0);
+    AMX(14, x16); //   621 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+    ADD(x13, x16, 1245184);
+    AMX(14, x13); //   625 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+    ADD(x12, x5, 1536);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //   550 ldx x3, [a+2048*i0+1536]                     scanning.py:56
+    MOVZ(x15, 0x40, 0);
+    MOVK(x15, 0x3, 16);
+    AMX(14, x15); //   629 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+    ADD(x14, x15, 851968);
+    AMX(14, x14); //   633 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+    ADD(x16, x13, -256);
+    AMX(14, x16); //   637 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+    ADD(x13, x5, 1920);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   562 ldx x7, [a+2048*i0+1920]                     scanning.py:58
+    ADD(x12, x2, 1792);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //   563 ldy y5, [s+1792]                             scanning.py:58
+    ADD(x15, x5, 1984);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //   564 ldx x0, [a+2048*i0+1984]                     scanning.py:58
+    MOVZ(x14, 0x80, 0);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   641 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
+    ADD(x16, x14, 192);
+    ADD(x16, x16, 1048576);
+    AMX(20, x16); //   645 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
+    ADD(x13, x2, 1856);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //   570 ldy y1, [s+1856]                             scanning.py:58
+    ADD(x12, x16, -589824);
+    AMX(20, x12); //   649 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+    ADD(x15, x15, -128);
+    AMX(0, x15); //   574 ldx x0, [a+2048*i0+1856]                     scanning.py:58
+    ADD(x14, x14, -64);
+    AMX(20, x14); //   653 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+    ADD(x16, x5, 1792);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   578 ldx x3, [a+2048*i0+1792]                     scanning.py:58
+    ADD(x13, x14, 1507328);
+    AMX(20, x13); //   657 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
+    ADD(x12, x2, 1920);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   582 ldy y6, [s+1920]                             scanning.py:58
+    ADD(x15, x14, 320);
+    ADD(x15, x15, 1048576);
+    AMX(20, x15); //   661 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
+    ADD(x14, x15, -851968);
+    AMX(20, x14); //   665 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    ADD(x16, x13, -3712);
+    ADD(x16, x16, -1437696);
+    AMX(20, x16); //   669 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+    ADD(x13, x16, 1179648);
+    AMX(20, x13); //   673 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x430, 16);
+    AMX(8, x12); //   679 extrh x[64] = z[3]                           scanning.py:42
+    ADD(x15, x3, 1856);
+    MOVK(x15, 0x100, 48);
+    AMX(2, x15); //   696 stx x1, [scratch+1856]                       scanning.py:42
+    ADD(x14, x3, 0);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //   602 ldx x7, [scratch]                            scanning.py:32
+    ADD(x16, x3, 256);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //   603 ldy y5, [scratch+256]                        scanning.py:32
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x470, 16);
+    AMX(8, x13); //   680 extrh y[448] = z[7]                          scanning.py:42
+    ADD(x12, x14, 1600);
+    AMX(3, x12); //   697 sty y7, [scratch+1600]                       scanning.py:42
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x460, 16);
+    AMX(8, x15); //   677 extrh y[384] = z[6]                          scanning.py:42
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x420, 16);
+    AMX(8, x14); //   678 extrh x[0] = z[2]                            scanning.py:42
+    MOVZ(x16, 0xf800, 0);
+    MOVK(x16, 0x10, 16);
+    MOVK(x16, 0x5, 32);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   696 vecint z[1] += x[62] + 0                     scanning.py:23
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x450, 16);
+    AMX(8, x13); //   681 extrh x[64] = z[5]                           scanning.py:42
+    ADD(x12, x3, 1728);
+    MOVK(x12, 0x100, 48);
+    AMX(2, x12); //   698 stx x1, [scratch+1728]                       scanning.py:42
+    ADD(x15, x16, -589824);
+    AMX(18, x15); //   695 vecint z[0] += x[510] + 0                    scanning.py:23
+    ADD(x14, x3, 128);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //   626 ldx x7, [scratch+128]                        scanning.py:32
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x440, 16);
+    AMX(8, x16); //   682 extrh x[0] = z[4]                            scanning.py:42
+    MOVK(x15, 0xf17a, 0);
+    MOVK(x15, 0x0, 32);
+    AMX(18, x15); //   699 vecint z[0] += x[508] + y[378]               scanning.py:26
     ADD(x13, x14, 256);
-    AMX(8, x13); //  1409 extrh y[384] = z[63]                         scanning.py:42
-    MOVZ(x12, 0x2182, 0);
+    AMX(0, x13); //   634 ldx x7, [scratch+384]                        scanning.py:32
+    ADD(x12, x3, 512);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //   635 ldy y5, [scratch+512]                        scanning.py:32
+    ADD(x14, x15, 64);
+    ADD(x14, x14, 589824);
+    AMX(18, x14); //   700 vecint z[1] += x[60] + y[442]                scanning.py:26
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x490, 16);
+    AMX(8, x16); //   683 extrh x[64] = z[9]                           scanning.py:42
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x4a0, 16);
+    AMX(8, x15); //   684 extrh y[384] = z[10]                         scanning.py:42
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x480, 16);
+    AMX(8, x13); //   685 extrh x[0] = z[8]                            scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x4b0, 16);
+    AMX(8, x12); //   686 extrh y[448] = z[11]                         scanning.py:42
+    MOVK(x14, 0xe1b6, 0);
+    AMX(18, x14); //   704 vecint z[1] += x[56] + y[438]                scanning.py:26
+    ADD(x16, x14, -64);
+    ADD(x16, x16, -589824);
+    AMX(18, x16); //   703 vecint z[0] += x[504] + y[374]               scanning.py:26
+    ADD(x15, x15, 4194304);
+    AMX(8, x15); //   687 extrh y[384] = z[14]                         scanning.py:42
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //   688 extrh x[0] = z[12]                           scanning.py:42
+    ADD(x12, x3, 768);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //   670 ldy y5, [scratch+768]                        scanning.py:32
+    ADD(x14, x3, 640);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //   671 ldx x7, [scratch+640]                        scanning.py:32
+    MOVK(x16, 0xd172, 0);
+    AMX(18, x16); //   707 vecint z[0] += x[500] + y[370]               scanning.py:26
+    ADD(x15, x12, 256);
+    AMX(1, x15); //   674 ldy y5, [scratch+1024]                       scanning.py:32
+    ADD(x13, x14, 704);
+    AMX(3, x13); //   703 sty y7, [scratch+1344]                       scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x4f0, 16);
+    AMX(8, x12); //   689 extrh y[448] = z[15]                         scanning.py:42
+    ADD(x14, x14, 448);
+    AMX(3, x14); //   706 sty y7, [scratch+1088]                       scanning.py:42
+    ADD(x16, x3, 1472);
+    MOVK(x16, 0x100, 48);
+    AMX(2, x16); //   700 stx x1, [scratch+1472]                       scanning.py:42
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x4d0, 16);
+    AMX(8, x15); //   690 extrh x[64] = z[13]                          scanning.py:42
+    ADD(x13, x13, -448);
+    AMX(0, x13); //   679 ldx x7, [scratch+896]                        scanning.py:32
+    MOVZ(x12, 0xd1b2, 0);
+    MOVK(x12, 0x10, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   708 vecint z[1] += x[52] + y[434]                scanning.py:26
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x500, 16);
+    AMX(8, x14); //   691 extrh x[0] = z[16]                           scanning.py:42
+    ADD(x16, x16, -256);
+    AMX(2, x16); //   707 stx x1, [scratch+1216]                       scanning.py:42
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x520, 16);
+    AMX(8, x15); //   692 extrh y[384] = z[18]                         scanning.py:42
+    ADD(x13, x12, -68);
+    ADD(x13, x13, -593920);
+    AMX(18, x13); //   711 vecint z[0] += x[496] + y[366]               scanning.py:26
+    ADD(x12, x3, 1152);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   683 ldx x7, [scratch+1152]                       scanning.py:32
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x510, 16);
+    AMX(8, x14); //   693 extrh x[64] = z[17]                          scanning.py:42
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x530, 16);
+    AMX(8, x16); //   694 extrh y[448] = z[19]                         scanning.py:42
+    ADD(x15, x13, 64);
+    ADD(x15, x15, 589824);
+    AMX(18, x15); //   712 vecint z[1] += x[48] + y[430]                scanning.py:26
+    ADD(x13, x3, 1280);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //   686 ldy y5, [scratch+1280]                       scanning.py:32
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x540, 16);
+    AMX(8, x12); //   695 extrh x[0] = z[20]                           scanning.py:42
+    ADD(x14, x3, 832);
+    MOVK(x14, 0x700, 48);
+    AMX(3, x14); //   711 sty y7, [scratch+832]                        scanning.py:42
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x560, 16);
+    AMX(8, x16); //   696 extrh y[384] = z[22]                         scanning.py:42
+    ADD(x15, x15, -68);
+    ADD(x15, x15, -593920);
+    AMX(18, x15); //   715 vecint z[0] += x[492] + y[362]               scanning.py:26
+    ADD(x13, x3, 960);
+    MOVK(x13, 0x100, 48);
+    AMX(2, x13); //   710 stx x1, [scratch+960]                        scanning.py:42
+    ADD(x12, x14, 576);
+    AMX(0, x12); //   689 ldx x7, [scratch+1408]                       scanning.py:32
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x550, 16);
+    AMX(8, x14); //   697 extrh x[64] = z[21]                          scanning.py:42
+    ADD(x16, x3, 1536);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //   690 ldy y5, [scratch+1536]                       scanning.py:32
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x570, 16);
+    AMX(8, x15); //   698 extrh y[448] = z[23]                         scanning.py:42
+    ADD(x13, x13, -256);
+    AMX(2, x13); //   714 stx x1, [scratch+704]                        scanning.py:42
+    ADD(x12, x12, -832);
+    AMX(3, x12); //   715 sty y7, [scratch+576]                        scanning.py:42
+    MOVZ(x14, 0xb1aa, 0);
+    MOVK(x14, 0x10, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   716 vecint z[1] += x[44] + y[426]                scanning.py:26
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x580, 16);
+    AMX(8, x16); //   699 extrh x[0] = z[24]                           scanning.py:42
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x5a0, 16);
+    AMX(8, x15); //   700 extrh y[384] = z[26]                         scanning.py:42
+    ADD(x13, x14, -68);
+    ADD(x13, x13, -593920);
+    AMX(18, x13); //   719 vecint z[0] += x[488] + y[358]               scanning.py:26
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x5b0, 16);
+    AMX(8, x12); //   701 extrh y[448] = z[27]                         scanning.py:42
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x590, 16);
+    AMX(8, x14); //   702 extrh x[64] = z[25]                          scanning.py:42
+    ADD(x16, x13, 64);
+    ADD(x16, x16, 589824);
+    AMX(18, x16); //   720 vecint z[1] += x[40] + y[422]                scanning.py:26
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x5c0, 16);
+    AMX(8, x15); //   703 extrh x[0] = z[28]                           scanning.py:42
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x5e0, 16);
+    AMX(8, x13); //   704 extrh y[384] = z[30]                         scanning.py:42
+    ADD(x12, x3, 1792);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //   698 ldy y5, [scratch+1792]                       scanning.py:32
+    ADD(x14, x3, 320);
+    MOVK(x14, 0x700, 48);
+    AMX(3, x14); //   718 sty y7, [scratch+320]                        scanning.py:42
+    ADD(x16, x3, 448);
+    MOVK(x16, 0x100, 48);
+    AMX(2, x16); //   719 stx x1, [scratch+448]                        scanning.py:42
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x5f0, 16);
+    AMX(8, x15); //   705 extrh y[448] = z[31]                         scanning.py:42
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x5d0, 16);
+    AMX(8, x13); //   706 extrh x[64] = z[29]                          scanning.py:42
+    MOVZ(x12, 0x91a2, 0);
+    MOVK(x12, 0x10, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   724 vecint z[1] += x[36] + y[418]                scanning.py:26
+    ADD(x14, x14, -256);
+    AMX(3, x14); //   722 sty y7, [scratch+64]                         scanning.py:42
+    ADD(x16, x16, -256);
+    AMX(2, x16); //   723 stx x1, [scratch+192]                        scanning.py:42
+    ADD(x15, x13, 4194304);
+    AMX(8, x15); //   707 extrh x[64] = z[33]                          scanning.py:42
+    ADD(x13, x16, -192);
+    AMX(2, x13); //   724 stx x1, [scratch]                            scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x630, 16);
+    AMX(8, x12); //   708 extrh y[448] = z[35]                         scanning.py:42
+    ADD(x14, x14, 64);
+    AMX(3, x14); //   725 sty y7, [scratch+128]                        scanning.py:42
+    ADD(x16, x14, 1536);
+    AMX(0, x16); //   702 ldx x7, [scratch+1664]                       scanning.py:32
+    MOVZ(x15, 0x9162, 0);
+    MOVK(x15, 0x7, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   723 vecint z[0] += x[484] + y[354]               scanning.py:26
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x620, 16);
+    AMX(8, x13); //   709 extrh y[384] = z[34]                         scanning.py:42
+    ADD(x12, x3, 1984);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //   703 ldy y5, [scratch+1984]                       scanning.py:32
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x600, 16);
+    AMX(8, x14); //   710 extrh x[0] = z[32]                           scanning.py:42
+    ADD(x16, x16, 256);
+    AMX(0, x16); //   704 ldx x7, [scratch+1920]                       scanning.py:32
+    MOVK(x15, 0x815e, 0);
+    AMX(18, x15); //   727 vecint z[0] += x[480] + y[350]               scanning.py:26
+    ADD(x13, x15, 64);
+    ADD(x13, x13, 589824);
+    AMX(18, x13); //   728 vecint z[1] += x[32] + y[414]                scanning.py:26
+    ADD(x12, x14, 4194304);
+    AMX(8, x12); //   711 extrh x[0] = z[36]                           scanning.py:42
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x650, 16);
+    AMX(8, x14); //   712 extrh x[64] = z[37]                          scanning.py:42
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x670, 16);
+    AMX(8, x16); //   713 extrh y[448] = z[39]                         scanning.py:42
+    ADD(x15, x3, 2112);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //   707 ldy y5, [scratch+2112]                       scanning.py:32
+    ADD(x13, x3, 384);
+    MOVK(x13, 0x700, 48);
+    AMX(3, x13); //   730 sty y7, [scratch+384]                        scanning.py:42
+    ADD(x12, x13, 1664);
+    AMX(0, x12); //   708 ldx x7, [scratch+2048]                       scanning.py:32
+    ADD(x14, x3, 256);
+    MOVK(x14, 0x100, 48);
+    AMX(2, x14); //   729 stx x1, [scratch+256]                        scanning.py:42
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x660, 16);
+    AMX(8, x16); //   714 extrh y[384] = z[38]                         scanning.py:42
+    MOVZ(x15, 0x719a, 0);
+    MOVK(x15, 0x10, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   732 vecint z[1] += x[28] + y[410]                scanning.py:26
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x690, 16);
+    AMX(8, x13); //   715 extrh x[64] = z[41]                          scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x6b0, 16);
+    AMX(8, x12); //   716 extrh y[448] = z[43]                         scanning.py:42
+    ADD(x14, x3, 640);
+    MOVK(x14, 0x700, 48);
+    AMX(3, x14); //   733 sty y7, [scratch+640]                        scanning.py:42
+    ADD(x16, x15, -64);
+    ADD(x16, x16, -589824);
+    AMX(18, x16); //   731 vecint z[0] += x[476] + y[346]               scanning.py:26
+    ADD(x15, x14, 1536);
+    AMX(0, x15); //   710 ldx x7, [scratch+2176]                       scanning.py:32
+    ADD(x13, x3, 2240);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //   711 ldy y5, [scratch+2240]                       scanning.py:32
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x680, 16);
+    AMX(8, x12); //   717 extrh x[0] = z[40]                           scanning.py:42
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x6a0, 16);
+    AMX(8, x14); //   718 extrh y[384] = z[42]                         scanning.py:42
+    ADD(x16, x16, 60);
+    ADD(x16, x16, 585728);
+    AMX(18, x16); //   736 vecint z[1] += x[24] + y[406]                scanning.py:26
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x6f0, 16);
+    AMX(8, x15); //   719 extrh y[448] = z[47]                         scanning.py:42
+    ADD(x13, x3, 896);
+    MOVK(x13, 0x700, 48);
+    AMX(3, x13); //   736 sty y7, [scratch+896]                        scanning.py:42
+    ADD(x12, x3, 512);
+    MOVK(x12, 0x100, 48);
+    AMX(2, x12); //   732 stx x1, [scratch+512]                        scanning.py:42
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x6d0, 16);
+    AMX(8, x14); //   720 extrh x[64] = z[45]                          scanning.py:42
+    ADD(x16, x12, 256);
+    AMX(2, x16); //   737 stx x1, [scratch+768]                        scanning.py:42
+    MOVZ(x15, 0x6156, 0);
+    MOVK(x15, 0x7, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   735 vecint z[0] += x[472] + y[342]               scanning.py:26
+    ADD(x13, x13, 1408);
+    AMX(0, x13); //   714 ldx x7, [scratch+2304]                       scanning.py:32
+    MOVZ(x12, 0x1580, 0);
+    MOVK(x12, 0x6e0, 16);
+    AMX(8, x12); //   721 extrh y[384] = z[46]                         scanning.py:42
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x6c0, 16);
+    AMX(8, x14); //   722 extrh x[0] = z[44]                           scanning.py:42
+    ADD(x16, x15, 60);
+    ADD(x16, x16, 585728);
+    AMX(18, x16); //   740 vecint z[1] += x[20] + y[402]                scanning.py:26
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x710, 16);
+    AMX(8, x15); //   723 extrh x[64] = z[49]                          scanning.py:42
+    ADD(x13, x3, 2368);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //   717 ldy y5, [scratch+2368]                       scanning.py:32
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x730, 16);
+    AMX(8, x12); //   724 extrh y[448] = z[51]                         scanning.py:42
+    ADD(x14, x16, -64);
+    ADD(x14, x14, -589824);
+    AMX(18, x14); //   739 vecint z[0] += x[468] + y[338]               scanning.py:26
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x720, 16);
+    AMX(8, x16); //   725 extrh y[384] = z[50]                         scanning.py:42
+    ADD(x15, x13, 128);
+    AMX(1, x15); //   719 ldy y5, [scratch+2496]                       scanning.py:32
+    ADD(x13, x3, 2432);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   720 ldx x7, [scratch+2432]                       scanning.py:32
+    ADD(x12, x8, -16773120);
+    AMX(8, x12); //   726 extrh x[0] = z[48]                           scanning.py:42
+    ADD(x14, x14, 60);
+    ADD(x14, x14, 585728);
+    AMX(18, x14); //   744 vecint z[1] += x[16] + y[398]                scanning.py:26
+    ADD(x16, x14, -64);
+    ADD(x16, x16, -589824);
+    AMX(18, x16); //   743 vecint z[0] += x[464] + y[334]               scanning.py:26
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x760, 16);
+    AMX(8, x15); //   727 extrh y[384] = z[54]                         scanning.py:42
+    ADD(x13, x3, 2624);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //   721 ldy y5, [scratch+2624]                       scanning.py:32
+    ADD(x12, x3, 2560);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   722 ldx x7, [scratch+2560]                       scanning.py:32
+    ADD(x14, x8, -12578816);
+    AMX(8, x14); //   728 extrh x[0] = z[52]                           scanning.py:42
+    MOVK(x16, 0x314a, 0);
+    AMX(18, x16); //   747 vecint z[0] += x[460] + y[330]               scanning.py:26
+    ADD(x15, x12, 128);
+    AMX(0, x15); //   723 ldx x7, [scratch+2688]                       scanning.py:32
+    ADD(x13, x13, 128);
+    AMX(1, x13); //   724 ldy y5, [scratch+2752]                       scanning.py:32
+    ADD(x12, x12, -1408);
+    AMX(3, x12); //   741 sty y7, [scratch+1152]                       scanning.py:42
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x770, 16);
+    AMX(8, x14); //   729 extrh y[448] = z[55]                         scanning.py:42
+    ADD(x16, x3, 1024);
+    MOVK(x16, 0x100, 48);
+    AMX(2, x16); //   740 stx x1, [scratch+1024]                       scanning.py:42
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x750, 16);
+    AMX(8, x15); //   730 extrh x[64] = z[53]                          scanning.py:42
+    MOVZ(x13, 0x318a, 0);
+    MOVK(x13, 0x10, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   748 vecint z[1] += x[12] + y[394]                scanning.py:26
+    ADD(x12, x8, -8384512);
+    AMX(8, x12); //   731 extrh x[0] = z[56]                           scanning.py:42
+    ADD(x14, x16, 256);
+    AMX(2, x14); //   747 stx x1, [scratch+1280]                       scanning.py:42
+    ADD(x16, x15, 4194304);
+    AMX(8, x16); //   732 extrh x[64] = z[57]                          scanning.py:42
+    ADD(x15, x3, 1408);
+    MOVK(x15, 0x700, 48);
+    AMX(3, x15); //   746 sty y7, [scratch+1408]                       scanning.py:42
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x7a0, 16);
+    AMX(8, x13); //   733 extrh y[384] = z[58]                         scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x7b0, 16);
+    AMX(8, x12); //   734 extrh y[448] = z[59]                         scanning.py:42
+    MOVZ(x14, 0x1440, 0);
+    MOVK(x14, 0x7e0, 16);
+    AMX(8, x14); //   735 extrh y[64] = z[62]                          scanning.py:42
+    MOVZ(x16, 0x2186, 0);
+    MOVK(x16, 0x10, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   752 vecint z[1] += x[8] + y[390]                 scanning.py:26
+    ADD(x15, x16, -64);
+    ADD(x15, x15, -589824);
+    AMX(18, x15); //   751 vecint z[0] += x[456] + y[326]               scanning.py:26
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x7f0, 16);
+    AMX(8, x13); //   736 extrh y[128] = z[63]                         scanning.py:42
+    MOVZ(x12, 0x11c0, 0);
+    MOVK(x12, 0x7c0, 16);
+    AMX(8, x12); //   737 extrh x[448] = z[60]                         scanning.py:42
+    ADD(x14, x8, -3141632);
+    AMX(8, x14); //   738 extrh x[0] = z[61]                           scanning.py:42
+    ADD(x16, x16, 3772);
+    ADD(x16, x16, 450560);
+    AMX(18, x16); //   756 vecint z[1] += x[452] + y[66]                scanning.py:26
+    ADD(x15, x2, 0);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //   732 ldy y6, [s]                                  scanning.py:56
+    ADD(x13, x2, 64);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //   733 ldy y5, [s+64]                               scanning.py:58
+    ADD(x12, x16, -64);
+    ADD(x12, x12, -1114112);
+    AMX(18, x12); //   755 vecint z[0] += x[388] + y[2]                 scanning.py:26
+    ADD(x14, x6, 128);
+    AMX(5, x14); //   762 stz z0,z1, [out+512*i0+128]                  scanning.py:37
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x812, 16);
+    AMX(14, x16); //   764 mac16 z[1::2] = x[128] (*) y[384]            scanning.py:56
+    ADD(x15, x16, -917504);
+    AMX(14, x15); //   768 mac16 z[0::2] = x[256] (*) y[384]            scanning.py:56
+    ADD(x13, x2, 128);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   735 ldy y6, [s+128]                              scanning.py:58
+    MOVZ(x12, 0x140, 0);
+    MOVK(x12, 0x14, 16);
+    AMX(14, x12); //   772 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+    ADD(x14, x12, -983040);
+    AMX(14, x14); //   776 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+    ADD(x16, x5, 128);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   736 ldx x6, [a+2048*i0+128]                      scanning.py:58
+    MOVK(x15, 0x6, 16);
+    AMX(14, x15); //   780 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+    ADD(x13, x2, 384);
+    AMX(1, x13); //   737 ldy y0, [s+384]                              scanning.py:58
+    ADD(x12, x5, 64);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   738 ldx x7, [a+2048*i0+64]                       scanning.py:58
+    MOVZ(x14, 0xc0, 0);
+    MOVK(x14, 0x7, 16);
+    AMX(14, x14); //   784 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+    ADD(x16, x2, 320);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //   739 ldy y1, [s+320]                              scanning.py:58
+    ADD(x15, x15, 983040);
+    AMX(14, x15); //   788 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+    ADD(x13, x14, 983040);
+    AMX(14, x13); //   792 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+    ADD(x12, x5, 384);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //   740 ldx x6, [a+2048*i0+384]                      scanning.py:58
+    MOVZ(x14, 0x100, 0);
+    MOVK(x14, 0x17, 16);
+    AMX(14, x14); //   796 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+    ADD(x16, x5, 0);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //   741 ldx x4, [a+2048*i0]                          scanning.py:56
+    MOVZ(x15, 0x40, 0);
+    MOVK(x15, 0x14, 16);
+    AMX(14, x15); //   800 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+    ADD(x13, x14, -1245184);
+    AMX(14, x13); //   804 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+    ADD(x12, x5, 768);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //   744 ldx x5, [a+2048*i0+768]                      scanning.py:58
+    ADD(x14, x16, 832);
+    AMX(0, x14); //   745 ldx x4, [a+2048*i0+832]                      scanning.py:58
+    ADD(x16, x5, 448);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   746 ldx x7, [a+2048*i0+448]                      scanning.py:58
+    ADD(x13, x15, -851968);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //   808 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
+    MOVZ(x12, 0x17, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   812 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
+    ADD(x14, x12, -1114112);
+    AMX(20, x14); //   816 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+    ADD(x16, x2, 576);
+    AMX(1, x16); //   749 ldy y0, [s+576]                              scanning.py:58
+    ADD(x13, x2, 448);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //   750 ldy y1, [s+448]                              scanning.py:58
+    ADD(x12, x12, -4032);
+    ADD(x12, x12, -61440);
+    AMX(20, x12); //   820 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
+    ADD(x14, x12, -1310720);
+    AMX(20, x14); //   824 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+    ADD(x16, x13, 64);
+    AMX(1, x16); //   753 ldy y1, [s+512]                              scanning.py:56
+    AMX(14, x15); //   828 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+    ADD(x13, x5, 704);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //   756 ldx x2, [a+2048*i0+704]                      scanning.py:58
+    MOVZ(x12, 0x15, 16);
+    AMX(14, x12); //   832 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    ADD(x16, x15, -983040);
+    AMX(14, x16); //   836 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    ADD(x15, x2, 640);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   763 ldy y1, [s+640]                              scanning.py:58
+    ADD(x13, x16, 851968);
+    AMX(14, x13); //   840 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+    MOVZ(x15, 0x2, 16);
+    AMX(14, x15); //   844 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+    ADD(x13, x2, 704);
+    AMX(1, x13); //   769 ldy y0, [s+704]                              scanning.py:58
+    ADD(x13, x5, 640);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //   770 ldx x5, [a+2048*i0+640]                      scanning.py:58
+    AMX(14, x16); //   848 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    ADD(x13, x5, 576);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //   773 ldx x2, [a+2048*i0+576]                      scanning.py:58
+    AMX(14, x15); //   852 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+    AMX(14, x12); //   856 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    ADD(x16, x5, 512);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //   781 ldx x5, [a+2048*i0+512]                      scanning.py:56
+    ADD(x13, x2, 832);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //   782 ldy y1, [s+832]                              scanning.py:58
+    ADD(x12, x2, 768);
+    AMX(1, x12); //   783 ldy y0, [s+768]                              scanning.py:58
+    MOVZ(x16, 0x12, 16);
+    AMX(14, x16); //   860 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+    MOVZ(x13, 0x5, 16);
+    AMX(14, x13); //   864 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+    MOVZ(x12, 0x40, 0);
+    MOVK(x12, 0x15, 16);
+    AMX(14, x12); //   868 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+    ADD(x12, x5, 960);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //   793 ldx x2, [a+2048*i0+960]                      scanning.py:58
+    AMX(20, x14); //   872 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+    ADD(x12, x5, 896);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //   797 ldx x5, [a+2048*i0+896]                      scanning.py:58
+    ADD(x14, x2, 960);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //   798 ldy y1, [s+960]                              scanning.py:58
+    ADD(x12, x2, 896);
+    AMX(1, x12); //   799 ldy y0, [s+896]                              scanning.py:58
+    MOVZ(x14, 0x5, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   876 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    ADD(x12, x14, 851968);
+    AMX(20, x12); //   880 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1048576);
+    AMX(20, x14); //   884 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
+    ADD(x12, x14, -1114112);
+    AMX(20, x12); //   888 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
+    ADD(x14, x2, 1024);
+    AMX(1, x14); //   813 ldy y0, [s+1024]                             scanning.py:56
+    ADD(x12, x5, 1344);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   814 ldx x4, [a+2048*i0+1344]                     scanning.py:58
+    ADD(x14, x2, 1088);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //   815 ldy y1, [s+1088]                             scanning.py:58
+    MOVZ(x12, 0x14, 16);
+    AMX(14, x12); //   892 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+    ADD(x14, x5, 1152);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //   817 ldx x5, [a+2048*i0+1152]                     scanning.py:58
+    ADD(x12, x5, 1280);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //   818 ldx x2, [a+2048*i0+1280]                     scanning.py:58
+    AMX(14, x15); //   896 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+    ADD(x14, x2, 1152);
+    AMX(1, x14); //   821 ldy y0, [s+1152]                             scanning.py:58
+    ADD(x12, x16, 64);
+    AMX(14, x12); //   900 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+    ADD(x14, x5, 1216);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //   825 ldx x2, [a+2048*i0+1216]                     scanning.py:58
+    AMX(14, x16); //   904 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+    ADD(x14, x15, 64);
+    AMX(14, x14); //   908 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
+    AMX(14, x13); //   912 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+    ADD(x16, x2, 1216);
+    AMX(1, x16); //   837 ldy y0, [s+1216]                             scanning.py:58
+    ADD(x14, x5, 1088);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //   838 ldx x2, [a+2048*i0+1088]                     scanning.py:58
+    MOVZ(x13, 0x15, 16);
+    AMX(14, x13); //   916 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    AMX(14, x15); //   920 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+    ADD(x16, x5, 1024);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //   845 ldx x5, [a+2048*i0+1024]                     scanning.py:56
+    ADD(x14, x2, 1280);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //   846 ldy y1, [s+1280]                             scanning.py:58
+    AMX(14, x12); //   924 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+    ADD(x15, x5, 1472);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //   849 ldx x2, [a+2048*i0+1472]                     scanning.py:58
+    ADD(x16, x2, 1344);
+    AMX(1, x16); //   850 ldy y0, [s+1344]                             scanning.py:58
+    AMX(14, x13); //   928 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    ADD(x14, x12, -851968);
+    AMX(14, x14); //   932 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    ADD(x15, x2, 1408);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   857 ldy y1, [s+1408]                             scanning.py:58
+    ADD(x16, x5, 1408);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //   858 ldx x5, [a+2048*i0+1408]                     scanning.py:58
+    ADD(x13, x12, 0);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //   936 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
+    MOVZ(x15, 0x2, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //   940 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
+    ADD(x16, x13, -851968);
+    AMX(20, x16); //   944 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    ADD(x13, x5, 1856);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //   869 ldx x2, [a+2048*i0+1856]                     scanning.py:58
+    ADD(x15, x2, 1472);
+    AMX(1, x15); //   870 ldy y0, [s+1472]                             scanning.py:58
+    MOVZ(x13, 0x15, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //   948 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+    ADD(x15, x2, 1536);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   873 ldy y1, [s+1536]                             scanning.py:56
+    AMX(14, x12); //   952 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+    ADD(x13, x13, -1114112);
+    AMX(20, x13); //   956 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+    ADD(x15, x5, 1728);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //   881 ldx x5, [a+2048*i0+1728]                     scanning.py:58
+    ADD(x12, x2, 1600);
+    AMX(1, x12); //   882 ldy y0, [s+1600]                             scanning.py:58
+    ADD(x13, x14, -131072);
+    AMX(14, x13); //   960 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+    ADD(x15, x2, 1664);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   885 ldy y1, [s+1664]                             scanning.py:58
+    MOVZ(x12, 0x13, 16);
+    AMX(14, x12); //   964 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+    MOVZ(x15, 0x5, 16);
+    AMX(14, x15); //   968 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+    ADD(x12, x5, 1664);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //   893 ldx x3, [a+2048*i0+1664]                     scanning.py:58
+    AMX(14, x13); //   972 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+    ADD(x15, x14, 1048576);
+    AMX(14, x15); //   976 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+    ADD(x12, x5, 1600);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //   901 ldx x5, [a+2048*i0+1600]                     scanning.py:58
+    ADD(x12, x2, 1728);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   902 ldy y1, [s+1728]                             scanning.py:58
+    AMX(14, x14); //   980 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    ADD(x12, x14, 917504);
+    AMX(14, x12); //   984 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+    ADD(x14, x5, 1536);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //   909 ldx x3, [a+2048*i0+1536]                     scanning.py:56
+    ADD(x14, x2, 1792);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //   910 ldy y1, [s+1792]                             scanning.py:58
+    AMX(14, x13); //   988 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+    AMX(14, x15); //   992 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+    ADD(x14, x5, 1984);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //   917 ldx x5, [a+2048*i0+1984]                     scanning.py:58
+    ADD(x13, x2, 1856);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //   918 ldy y1, [s+1856]                             scanning.py:58
+    AMX(20, x16); //   996 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    AMX(14, x12); //  1000 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+    ADD(x15, x5, 1920);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //   925 ldx x3, [a+2048*i0+1920]                     scanning.py:58
+    ADD(x14, x13, 64);
+    AMX(1, x14); //   926 ldy y1, [s+1920]                             scanning.py:58
+    ADD(x13, x16, -131072);
+    AMX(20, x13); //  1004 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
+    ADD(x16, x16, 1048576);
+    AMX(20, x16); //  1008 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
+    ADD(x12, x14, 64);
+    AMX(1, x12); //   933 ldy y1, [s+1984]                             scanning.py:58
+    ADD(x15, x13, -65536);
+    AMX(20, x15); //  1012 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+    ADD(x14, x13, 1048576);
+    AMX(20, x14); //  1016 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
+    ADD(x13, x3, 1856);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //   941 ldx x2, [scratch+1856]                       scanning.py:42
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x420, 16);
+    AMX(8, x16); //  1020 extrh x[192] = z[2]                          scanning.py:42
+    MOVK(x15, 0xf800, 0);
+    MOVK(x15, 0x5, 32);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1037 vecint z[0] += x[190] + 0                    scanning.py:23
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x430, 16);
+    AMX(8, x12); //  1022 extrh x[256] = z[3]                          scanning.py:42
+    ADD(x14, x15, 1114112);
+    AMX(18, x14); //  1039 vecint z[1] += x[254] + 0                    scanning.py:23
+    ADD(x13, x13, -128);
+    AMX(0, x13); //   957 ldx x2, [scratch+1728]                       scanning.py:42
+    ADD(x16, x16, 2097152);
+    AMX(8, x16); //  1021 extrh x[192] = z[4]                          scanning.py:42
+    ADD(x15, x3, 1600);
+    AMX(1, x15); //   961 ldy y0, [scratch+1600]                       scanning.py:42
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x460, 16);
+    AMX(8, x12); //  1023 extrh y[64] = z[6]                           scanning.py:42
+    MOVZ(x14, 0xf03a, 0);
+    MOVK(x14, 0x2, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1041 vecint z[0] += x[188] + y[58]                scanning.py:26
+    ADD(x13, x3, 1536);
+    MOVK(x13, 0x400, 48);
+    AMX(2, x13); //  1039 stx x4, [scratch+1536]                       scanning.py:42
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x450, 16);
+    AMX(8, x16); //  1024 extrh x[256] = z[5]                          scanning.py:42
+    ADD(x15, x3, 1664);
+    MOVK(x15, 0x200, 48);
+    AMX(3, x15); //   969 sty y2, [scratch+1664]                       scanning.py:42
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x470, 16);
+    AMX(8, x12); //  1025 extrh y[128] = z[7]                          scanning.py:42
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //  1043 vecint z[1] += x[252] + y[122]               scanning.py:26
+    ADD(x13, x15, -192);
+    AMX(0, x13); //   981 ldx x2, [scratch+1472]                       scanning.py:42
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x480, 16);
+    AMX(8, x16); //  1026 extrh x[192] = z[8]                          scanning.py:42
+    ADD(x15, x3, 1344);
+    AMX(1, x15); //   985 ldy y0, [scratch+1344]                       scanning.py:42
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x4a0, 16);
+    AMX(8, x12); //  1027 extrh y[64] = z[10]                          scanning.py:42
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //  1045 vecint z[0] += x[184] + y[54]                scanning.py:26
+    ADD(x13, x3, 1792);
+    MOVK(x13, 0x400, 48);
+    AMX(2, x13); //  1041 stx x4, [scratch+1792]                       scanning.py:42
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x490, 16);
+    AMX(8, x16); //  1028 extrh x[256] = z[9]                          scanning.py:42
+    ADD(x15, x3, 1920);
+    MOVK(x15, 0x200, 48);
+    AMX(3, x15); //  1042 sty y2, [scratch+1920]                       scanning.py:42
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x4b0, 16);
+    AMX(8, x12); //  1029 extrh y[128] = z[11]                         scanning.py:42
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //  1047 vecint z[1] += x[248] + y[118]               scanning.py:26
+    MOVZ(x13, 0x1440, 0);
+    MOVK(x13, 0x4e0, 16);
+    AMX(8, x13); //  1030 extrh y[64] = z[14]                          scanning.py:42
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x4c0, 16);
+    AMX(8, x16); //  1031 extrh x[192] = z[12]                         scanning.py:42
+    ADD(x15, x3, 1984);
+    MOVK(x15, 0x400, 48);
+    AMX(2, x15); //  1045 stx x4, [scratch+1984]                       scanning.py:42
+    ADD(x12, x3, 2048);
+    MOVK(x12, 0x200, 48);
+    AMX(3, x12); //  1046 sty y2, [scratch+2048]                       scanning.py:42
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x4f0, 16);
+    AMX(8, x14); //  1032 extrh y[128] = z[15]                         scanning.py:42
+    ADD(x13, x12, -832);
+    AMX(0, x13); //  1017 ldx x2, [scratch+1216]                       scanning.py:42
+    ADD(x16, x3, 1088);
+    AMX(1, x16); //  1018 ldy y0, [scratch+1088]                       scanning.py:42
+    ADD(x15, x12, 128);
+    AMX(3, x15); //  1049 sty y2, [scratch+2176]                       scanning.py:42
+    MOVZ(x12, 0xd032, 0);
+    MOVK(x12, 0x2, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1049 vecint z[0] += x[180] + y[50]                scanning.py:26
+    ADD(x14, x3, 832);
+    AMX(1, x14); //  1021 ldy y0, [scratch+832]                        scanning.py:42
+    ADD(x13, x13, -256);
+    AMX(0, x13); //  1022 ldx x2, [scratch+960]                        scanning.py:42
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x4d0, 16);
+    AMX(8, x16); //  1033 extrh x[256] = z[13]                         scanning.py:42
+    ADD(x15, x12, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //  1051 vecint z[1] += x[244] + y[114]               scanning.py:26
+    ADD(x12, x3, 2112);
+    MOVK(x12, 0x400, 48);
+    AMX(2, x12); //  1050 stx x4, [scratch+2112]                       scanning.py:42
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x530, 16);
+    AMX(8, x14); //  1034 extrh y[128] = z[19]                         scanning.py:42
+    ADD(x13, x16, 4194304);
+    AMX(8, x13); //  1035 extrh x[256] = z[17]                         scanning.py:42
+    ADD(x16, x12, 128);
+    AMX(2, x16); //  1052 stx x4, [scratch+2240]                       scanning.py:42
+    ADD(x15, x3, 2304);
+    MOVK(x15, 0x200, 48);
+    AMX(3, x15); //  1051 sty y2, [scratch+2304]                       scanning.py:42
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x520, 16);
+    AMX(8, x12); //  1036 extrh y[64] = z[18]                          scanning.py:42
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x500, 16);
+    AMX(8, x14); //  1037 extrh x[192] = z[16]                         scanning.py:42
+    MOVZ(x13, 0xc02e, 0);
+    MOVK(x13, 0x2, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1054 vecint z[0] += x[176] + y[46]                scanning.py:26
+    ADD(x16, x3, 576);
+    AMX(1, x16); //  1028 ldy y0, [scratch+576]                        scanning.py:42
+    ADD(x15, x13, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //  1055 vecint z[1] += x[240] + y[110]               scanning.py:26
+    ADD(x12, x12, 4194304);
+    AMX(8, x12); //  1038 extrh y[64] = z[22]                          scanning.py:42
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //  1039 extrh x[192] = z[20]                         scanning.py:42
+    ADD(x13, x3, 704);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //  1031 ldx x2, [scratch+704]                        scanning.py:42
+    ADD(x16, x15, -68);
+    ADD(x16, x16, -1118208);
+    AMX(18, x16); //  1058 vecint z[0] += x[172] + y[42]                scanning.py:26
+    ADD(x15, x3, 320);
+    AMX(1, x15); //  1032 ldy y0, [scratch+320]                        scanning.py:42
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x570, 16);
+    AMX(8, x12); //  1040 extrh y[128] = z[23]                         scanning.py:42
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x550, 16);
+    AMX(8, x14); //  1041 extrh x[256] = z[21]                         scanning.py:42
+    ADD(x13, x13, -256);
+    AMX(0, x13); //  1034 ldx x2, [scratch+448]                        scanning.py:42
+    ADD(x16, x3, 2368);
+    MOVK(x16, 0x400, 48);
+    AMX(2, x16); //  1058 stx x4, [scratch+2368]                       scanning.py:42
+    ADD(x15, x13, 1984);
+    AMX(3, x15); //  1057 sty y2, [scratch+2432]                       scanning.py:42
+    MOVZ(x12, 0xb06a, 0);
+    MOVK(x12, 0x13, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1059 vecint z[1] += x[236] + y[106]               scanning.py:26
+    MOVZ(x14, 0x1440, 0);
+    MOVK(x14, 0x5a0, 16);
+    AMX(8, x14); //  1042 extrh y[64] = z[26]                          scanning.py:42
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x580, 16);
+    AMX(8, x13); //  1043 extrh x[192] = z[24]                         scanning.py:42
+    ADD(x16, x12, -68);
+    ADD(x16, x16, -1118208);
+    AMX(18, x16); //  1062 vecint z[0] += x[168] + y[38]                scanning.py:26
+    ADD(x15, x3, 64);
+    AMX(1, x15); //  1038 ldy y0, [scratch+64]                         scanning.py:42
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x590, 16);
+    AMX(8, x12); //  1044 extrh x[256] = z[25]                         scanning.py:42
+    ADD(x14, x3, 2496);
+    MOVK(x14, 0x400, 48);
+    AMX(2, x14); //  1061 stx x4, [scratch+2496]                       scanning.py:42
+    ADD(x13, x3, 192);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //  1039 ldx x2, [scratch+192]                        scanning.py:42
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x5b0, 16);
+    AMX(8, x16); //  1045 extrh y[128] = z[27]                         scanning.py:42
+    MOVZ(x15, 0xa066, 0);
+    MOVK(x15, 0x13, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1063 vecint z[1] += x[232] + y[102]               scanning.py:26
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x5e0, 16);
+    AMX(8, x12); //  1046 extrh y[64] = z[30]                          scanning.py:42
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x5c0, 16);
+    AMX(8, x14); //  1047 extrh x[192] = z[28]                         scanning.py:42
+    ADD(x13, x15, -68);
+    ADD(x13, x13, -1118208);
+    AMX(18, x13); //  1066 vecint z[0] += x[164] + y[34]                scanning.py:26
+    ADD(x16, x3, 128);
+    AMX(1, x16); //  1042 ldy y0, [scratch+128]                        scanning.py:42
+    ADD(x15, x3, 2560);
+    MOVK(x15, 0x200, 48);
+    AMX(3, x15); //  1062 sty y2, [scratch+2560]                       scanning.py:42
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x5d0, 16);
+    AMX(8, x12); //  1048 extrh x[256] = z[29]                         scanning.py:42
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x5f0, 16);
+    AMX(8, x14); //  1049 extrh y[128] = z[31]                         scanning.py:42
+    ADD(x13, x15, 128);
+    AMX(3, x13); //  1066 sty y2, [scratch+2688]                       scanning.py:42
+    MOVZ(x16, 0x9062, 0);
+    MOVK(x16, 0x13, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1067 vecint z[1] += x[228] + y[98]                scanning.py:26
+    ADD(x15, x14, 4194304);
+    AMX(8, x15); //  1050 extrh y[128] = z[35]                         scanning.py:42
+    ADD(x12, x3, 2624);
+    MOVK(x12, 0x400, 48);
+    AMX(2, x12); //  1065 stx x4, [scratch+2624]                       scanning.py:42
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x610, 16);
+    AMX(8, x14); //  1051 extrh x[256] = z[33]                         scanning.py:42
+    MOVZ(x13, 0x1440, 0);
+    MOVK(x13, 0x620, 16);
+    AMX(8, x13); //  1052 extrh y[64] = z[34]                          scanning.py:42
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x600, 16);
+    AMX(8, x16); //  1053 extrh x[192] = z[32]                         scanning.py:42
+    MOVZ(x15, 0x805e, 0);
+    MOVK(x15, 0x13, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1071 vecint z[1] += x[224] + y[94]                scanning.py:26
+    ADD(x12, x3, 1856);
+    MOVK(x12, 0x200, 48);
+    AMX(3, x12); //  1067 sty y2, [scratch+1856]                       scanning.py:42
+    ADD(x14, x12, -1856);
+    AMX(0, x14); //  1047 ldx x2, [scratch]                            scanning.py:42
+    ADD(x13, x3, 2752);
+    MOVK(x13, 0x400, 48);
+    AMX(2, x13); //  1068 stx x4, [scratch+2752]                       scanning.py:42
+    ADD(x16, x15, -64);
+    ADD(x16, x16, -1114112);
+    AMX(18, x16); //  1070 vecint z[0] += x[160] + y[30]                scanning.py:26
+    MOVZ(x15, 0x1440, 0);
+    MOVK(x15, 0x660, 16);
+    AMX(8, x15); //  1054 extrh y[64] = z[38]                          scanning.py:42
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x640, 16);
+    AMX(8, x12); //  1055 extrh x[192] = z[36]                         scanning.py:42
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x670, 16);
+    AMX(8, x14); //  1056 extrh y[128] = z[39]                         scanning.py:42
+    ADD(x13, x3, 256);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //  1050 ldx x2, [scratch+256]                        scanning.py:42
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x650, 16);
+    AMX(8, x16); //  1057 extrh x[256] = z[37]                         scanning.py:42
+    ADD(x15, x3, 384);
+    AMX(1, x15); //  1051 ldy y0, [scratch+384]                        scanning.py:42
+    MOVZ(x12, 0x701a, 0);
+    MOVK(x12, 0x2, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1074 vecint z[0] += x[156] + y[26]                scanning.py:26
+    ADD(x14, x13, 1344);
+    AMX(3, x14); //  1073 sty y2, [scratch+1600]                       scanning.py:42
+    ADD(x13, x3, 640);
+    AMX(1, x13); //  1052 ldy y0, [scratch+640]                        scanning.py:42
+    ADD(x16, x14, -1088);
+    AMX(0, x16); //  1053 ldx x2, [scratch+512]                        scanning.py:42
+    ADD(x15, x12, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //  1075 vecint z[1] += x[220] + y[90]                scanning.py:26
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x6a0, 16);
+    AMX(8, x12); //  1058 extrh y[64] = z[42]                          scanning.py:42
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x680, 16);
+    AMX(8, x14); //  1059 extrh x[192] = z[40]                         scanning.py:42
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x6b0, 16);
+    AMX(8, x13); //  1060 extrh y[128] = z[43]                         scanning.py:42
+    ADD(x16, x16, 832);
+    AMX(3, x16); //  1077 sty y2, [scratch+1344]                       scanning.py:42
+    ADD(x15, x15, -68);
+    ADD(x15, x15, -1118208);
+    AMX(18, x15); //  1078 vecint z[0] += x[152] + y[22]                scanning.py:26
+    ADD(x12, x3, 1728);
+    MOVK(x12, 0x400, 48);
+    AMX(2, x12); //  1074 stx x4, [scratch+1728]                       scanning.py:42
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x690, 16);
+    AMX(8, x14); //  1061 extrh x[256] = z[41]                         scanning.py:42
+    ADD(x13, x15, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //  1079 vecint z[1] += x[216] + y[86]                scanning.py:26
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x6c0, 16);
+    AMX(8, x16); //  1062 extrh x[192] = z[44]                         scanning.py:42
+    ADD(x15, x3, 768);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //  1056 ldx x2, [scratch+768]                        scanning.py:42
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x6e0, 16);
+    AMX(8, x12); //  1063 extrh y[64] = z[46]                          scanning.py:42
+    ADD(x14, x3, 896);
+    AMX(1, x14); //  1057 ldy y0, [scratch+896]                        scanning.py:42
+    ADD(x13, x13, -68);
+    ADD(x13, x13, -1118208);
+    AMX(18, x13); //  1082 vecint z[0] += x[148] + y[18]                scanning.py:26
+    ADD(x16, x3, 1472);
+    MOVK(x16, 0x400, 48);
+    AMX(2, x16); //  1078 stx x4, [scratch+1472]                       scanning.py:42
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x6f0, 16);
+    AMX(8, x15); //  1064 extrh y[128] = z[47]                         scanning.py:42
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x6d0, 16);
+    AMX(8, x12); //  1065 extrh x[256] = z[45]                         scanning.py:42
+    ADD(x14, x16, -256);
+    AMX(2, x14); //  1082 stx x4, [scratch+1216]                       scanning.py:42
+    ADD(x13, x13, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //  1083 vecint z[1] += x[212] + y[82]                scanning.py:26
+    ADD(x16, x12, 4194304);
+    AMX(8, x16); //  1066 extrh x[256] = z[49]                         scanning.py:42
+    ADD(x15, x3, 1152);
+    AMX(1, x15); //  1060 ldy y0, [scratch+1152]                       scanning.py:42
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x700, 16);
+    AMX(8, x12); //  1067 extrh x[192] = z[48]                         scanning.py:42
+    ADD(x14, x3, 1024);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1061 ldx x2, [scratch+1024]                       scanning.py:42
+    MOVZ(x13, 0x1440, 0);
+    MOVK(x13, 0x720, 16);
+    AMX(8, x13); //  1068 extrh y[64] = z[50]                          scanning.py:42
+    MOVZ(x16, 0x400e, 0);
+    MOVK(x16, 0x2, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1086 vecint z[0] += x[144] + y[14]                scanning.py:26
+    ADD(x15, x3, 1408);
+    AMX(1, x15); //  1063 ldy y0, [scratch+1408]                       scanning.py:42
+    ADD(x12, x14, 256);
+    AMX(0, x12); //  1064 ldx x2, [scratch+1280]                       scanning.py:42
+    ADD(x14, x14, 64);
+    AMX(3, x14); //  1081 sty y2, [scratch+1088]                       scanning.py:42
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x730, 16);
+    AMX(8, x13); //  1069 extrh y[128] = z[51]                         scanning.py:42
+    ADD(x16, x16, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //  1087 vecint z[1] += x[208] + y[78]                scanning.py:26
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x740, 16);
+    AMX(8, x15); //  1070 extrh x[192] = z[52]                         scanning.py:42
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x760, 16);
+    AMX(8, x12); //  1071 extrh y[64] = z[54]                          scanning.py:42
+    ADD(x14, x3, 960);
+    MOVK(x14, 0x400, 48);
+    AMX(2, x14); //  1083 stx x4, [scratch+960]                        scanning.py:42
+    ADD(x13, x3, 832);
+    MOVK(x13, 0x200, 48);
+    AMX(3, x13); //  1086 sty y2, [scratch+832]                        scanning.py:42
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x750, 16);
+    AMX(8, x16); //  1072 extrh x[256] = z[53]                         scanning.py:42
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x770, 16);
+    AMX(8, x15); //  1073 extrh y[128] = z[55]                         scanning.py:42
+    MOVZ(x12, 0x300a, 0);
+    MOVK(x12, 0x2, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1090 vecint z[0] += x[140] + y[10]                scanning.py:26
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x7a0, 16);
+    AMX(8, x14); //  1074 extrh y[0] = z[58]                           scanning.py:42
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x780, 16);
+    AMX(8, x13); //  1075 extrh x[128] = z[56]                         scanning.py:42
+    ADD(x16, x12, -3652);
+    ADD(x16, x16, -65536);
+    AMX(18, x16); //  1094 vecint z[0] += x[72] + y[454]                scanning.py:26
+    ADD(x15, x12, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //  1091 vecint z[1] += x[204] + y[74]                scanning.py:26
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x790, 16);
+    AMX(8, x12); //  1076 extrh x[192] = z[57]                         scanning.py:42
+    ADD(x14, x3, 1664);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //  1071 ldy y7, [scratch+1664]                       scanning.py:42
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x7c0, 16);
+    AMX(8, x13); //  1077 extrh x[64] = z[60]                          scanning.py:42
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x7b0, 16);
+    AMX(8, x16); //  1078 extrh y[64] = z[59]                          scanning.py:42
+    ADD(x15, x3, 704);
+    MOVK(x15, 0x100, 48);
+    AMX(3, x15); //  1095 sty y1, [scratch+704]                        scanning.py:42
+    MOVZ(x12, 0x2006, 0);
+    MOVK(x12, 0x12, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1095 vecint z[1] += x[136] + y[6]                 scanning.py:26
+    ADD(x14, x16, 4194304);
+    AMX(8, x14); //  1079 extrh y[64] = z[63]                          scanning.py:42
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x7d0, 16);
+    AMX(8, x13); //  1080 extrh x[128] = z[61]                         scanning.py:42
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x7e0, 16);
+    AMX(8, x16); //  1081 extrh y[0] = z[62]                           scanning.py:42
+    ADD(x15, x3, 576);
+    MOVK(x15, 0x200, 48);
+    AMX(2, x15); //  1097 stx x2, [scratch+576]                        scanning.py:42
+    MOVZ(x12, 0x11c2, 0);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1098 vecint z[0] += x[4] + y[450]                 scanning.py:26
+    ADD(x14, x2, 0);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //  1075 ldy y7, [s]                                  scanning.py:56
+    ADD(x13, x5, 320);
+    MOVK(x13, 0x0, 48);
+    AMX(0, x13); //  1076 ldx x0, [a+2048*i0+320]                      scanning.py:58
+    ADD(x16, x12, 3648);
+    ADD(x16, x16, 1110016);
+    AMX(18, x16); //  1099 vecint z[1] += x[68] + y[2]                  scanning.py:26
+    ADD(x15, x6, 256);
+    AMX(5, x15); //  1105 stz z0,z1, [out+512*i0+256]                  scanning.py:37
+    MOVZ(x12, 0x1c0, 0);
+    MOVK(x12, 0x806, 16);
+    AMX(14, x12); //  1107 mac16 z[0::2] = x[384] (*) y[448]            scanning.py:56
+    ADD(x14, x12, 1114112);
+    AMX(14, x14); //  1111 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
+    MOVZ(x13, 0x140, 0);
+    MOVK(x13, 0x16, 16);
+    AMX(14, x13); //  1115 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x10, 16);
+    AMX(14, x16); //  1119 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+    MOVZ(x15, 0x140, 0);
+    AMX(14, x15); //  1123 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+    ADD(x12, x5, 256);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //  1080 ldx x2, [a+2048*i0+256]                      scanning.py:58
+    ADD(x14, x5, 128);
+    AMX(0, x14); //  1081 ldx x0,x1, [a+2048*i0+128]                   scanning.py:58
+    MOVZ(x13, 0xc0, 0);
+    MOVK(x13, 0x12, 16);
+    AMX(14, x13); //  1127 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+    MOVZ(x16, 0x100, 0);
+    MOVK(x16, 0x11, 16);
+    AMX(14, x16); //  1131 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+    ADD(x15, x2, 320);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //  1083 ldy y5, [s+320]                              scanning.py:58
+    MOVZ(x12, 0x140, 0);
+    MOVK(x12, 0x10, 16);
+    AMX(14, x12); //  1135 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x2, 16);
+    AMX(14, x14); //  1139 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+    ADD(x13, x2, 512);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //  1084 ldy y6, [s+512]                              scanning.py:56
+    ADD(x16, x3, 448);
+    MOVK(x16, 0x300, 48);
+    AMX(2, x16); //  1093 stx x3, [scratch+448]                        scanning.py:42
+    ADD(x15, x5, 0);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //  1085 ldx x3, [a+2048*i0]                          scanning.py:56
+    ADD(x14, x5, 64);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //  1086 ldx x6, [a+2048*i0+64]                       scanning.py:58
+    MOVZ(x13, 0xc0, 0);
+    MOVK(x13, 0x1, 16);
+    AMX(14, x13); //  1143 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
+    ADD(x16, x5, 896);
+    MOVK(x16, 0x4100, 48);
+    AMX(0, x16); //  1087 ldx x1,x2, [a+2048*i0+896]                   scanning.py:58
+    MOVZ(x15, 0x100, 0);
+    AMX(14, x15); //  1147 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
+    ADD(x14, x12, -655360);
+    AMX(14, x14); //  1151 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+    ADD(x13, x2, 640);
+    MOVK(x13, 0x400, 48);
+    AMX(1, x13); //  1089 ldy y4, [s+640]                              scanning.py:58
+    ADD(x16, x2, 384);
+    MOVK(x16, 0x4700, 48);
+    AMX(1, x16); //  1090 ldy y7,y0, [s+384]                           scanning.py:58
+    ADD(x14, x5, 768);
+    MOVK(x14, 0x0, 48);
+    AMX(0, x14); //  1092 ldx x0, [a+2048*i0+768]                      scanning.py:58
+    MOVZ(x13, 0x1c0, 0);
+    MOVK(x13, 0x3, 16);
+    AMX(14, x13); //  1155 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+    MOVZ(x16, 0x7, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //  1159 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
+    ADD(x14, x5, 832);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //  1093 ldx x7, [a+2048*i0+832]                      scanning.py:58
+    MOVZ(x13, 0x180, 0);
+    MOVK(x13, 0x1, 16);
+    AMX(14, x13); //  1163 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+    ADD(x16, x2, 576);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //  1095 ldy y3, [s+576]                              scanning.py:58
+    MOVZ(x14, 0xc0, 0);
+    MOVK(x14, 0x7, 16);
+    AMX(14, x14); //  1167 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+    AMX(14, x15); //  1171 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
+    MOVZ(x13, 0x1c0, 0);
+    MOVK(x13, 0x16, 16);
+    AMX(14, x13); //  1175 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
+    MOVZ(x16, 0x13, 16);
+    AMX(14, x16); //  1179 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x12, 16);
+    AMX(14, x14); //  1183 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+    ADD(x15, x2, 704);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //  1108 ldy y5, [s+704]                              scanning.py:58
+    MOVZ(x13, 0xc0, 0);
+    MOVK(x13, 0x11, 16);
+    AMX(14, x13); //  1187 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+    MOVZ(x16, 0x100, 0);
+    MOVK(x16, 0x17, 16);
+    AMX(14, x16); //  1191 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+    AMX(14, x12); //  1195 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+    ADD(x14, x5, 640);
+    AMX(0, x14); //  1120 ldx x0,x1, [a+2048*i0+640]                   scanning.py:58
+    ADD(x15, x2, 832);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //  1122 ldy y6, [s+832]                              scanning.py:58
+    ADD(x13, x2, 768);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //  1123 ldy y7, [s+768]                              scanning.py:58
+    MOVZ(x12, 0x1c0, 0);
+    MOVK(x12, 0x11, 16);
+    AMX(14, x12); //  1199 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x10, 16);
+    AMX(14, x14); //  1203 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+    MOVZ(x15, 0x140, 0);
+    MOVK(x15, 0x1, 16);
+    AMX(14, x15); //  1207 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+    MOVZ(x13, 0x1c0, 0);
+    AMX(14, x13); //  1211 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
+    ADD(x12, x5, 576);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //  1136 ldx x7, [a+2048*i0+576]                      scanning.py:58
+    ADD(x14, x14, -589824);
+    AMX(14, x14); //  1215 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+    ADD(x15, x5, 512);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //  1140 ldx x6, [a+2048*i0+512]                      scanning.py:56
+    ADD(x13, x2, 1216);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //  1141 ldy y3, [s+1216]                             scanning.py:58
+    ADD(x12, x5, 1280);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  1142 ldx x3, [a+2048*i0+1280]                     scanning.py:58
+    ADD(x14, x2, 1152);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //  1143 ldy y5, [s+1152]                             scanning.py:58
+    ADD(x15, x5, 1920);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //  1144 ldx x0, [a+2048*i0+1920]                     scanning.py:58
+    ADD(x13, x2, 1408);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //  1145 ldy y6, [s+1408]                             scanning.py:58
+    ADD(x12, x5, 1408);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  1146 ldx x1, [a+2048*i0+1408]                     scanning.py:58
+    ADD(x14, x3, 320);
+    MOVK(x14, 0x400, 48);
+    AMX(2, x14); //  1145 stx x4, [scratch+320]                        scanning.py:42
+    ADD(x15, x5, 1472);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //  1147 ldx x4, [a+2048*i0+1472]                     scanning.py:58
+    ADD(x13, x2, 896);
+    MOVK(x13, 0x6400, 48);
+    AMX(1, x13); //  1148 ldy y4,y0, [s+896]                           scanning.py:58
+    AMX(14, x16); //  1219 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+    ADD(x12, x16, -1114112);
+    AMX(14, x12); //  1223 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
+    MOVZ(x14, 0x2, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //  1227 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
+    MOVZ(x15, 0x16, 16);
+    AMX(14, x15); //  1231 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+    ADD(x13, x2, 1024);
+    MOVK(x13, 0x4700, 48);
+    AMX(1, x13); //  1156 ldy y7,y0, [s+1024]                          scanning.py:56
+    ADD(x16, x5, 1792);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //  1158 ldx x7, [a+2048*i0+1792]                     scanning.py:58
+    MOVZ(x12, 0x1c0, 0);
+    MOVK(x12, 0x1, 16);
+    AMX(14, x12); //  1235 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
+    ADD(x14, x5, 1344);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //  1160 ldx x6, [a+2048*i0+1344]                     scanning.py:58
+    ADD(x15, x12, 1245184);
+    AMX(14, x15); //  1239 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+    MOVZ(x13, 0x11, 16);
+    AMX(14, x13); //  1243 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+    MOVZ(x16, 0x140, 0);
+    MOVK(x16, 0x16, 16);
+    AMX(14, x16); //  1247 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+    MOVZ(x12, 0xc0, 0);
+    MOVK(x12, 0x13, 16);
+    AMX(14, x12); //  1251 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    ADD(x14, x5, 1152);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1176 ldx x2, [a+2048*i0+1152]                     scanning.py:58
+    ADD(x15, x2, 1280);
+    MOVK(x15, 0x400, 48);
+    AMX(1, x15); //  1177 ldy y4, [s+1280]                             scanning.py:58
+    ADD(x13, x2, 1472);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //  1178 ldy y7, [s+1472]                             scanning.py:58
+    ADD(x16, x5, 1088);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1179 ldx x1, [a+2048*i0+1088]                     scanning.py:58
+    MOVZ(x12, 0x6, 16);
+    AMX(14, x12); //  1255 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+    ADD(x14, x5, 1216);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //  1180 ldx x6, [a+2048*i0+1216]                     scanning.py:58
+    MOVZ(x15, 0x140, 0);
+    MOVK(x15, 0x3, 16);
+    AMX(14, x15); //  1259 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
+    ADD(x13, x2, 1344);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //  1184 ldy y5, [s+1344]                             scanning.py:58
+    MOVZ(x16, 0x100, 0);
+    MOVK(x16, 0x16, 16);
+    AMX(14, x16); //  1263 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+    ADD(x12, x15, 983040);
+    AMX(14, x12); //  1267 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+    MOVZ(x14, 0xc0, 0);
+    MOVK(x14, 0x6, 16);
+    AMX(14, x14); //  1271 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+    ADD(x15, x16, -1310720);
+    AMX(14, x15); //  1275 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+    ADD(x13, x2, 1536);
+    MOVK(x13, 0x6000, 48);
+    AMX(1, x13); //  1200 ldy y0,y4, [s+1536]                          scanning.py:56
+    ADD(x16, x5, 1024);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //  1202 ldx x6, [a+2048*i0+1024]                     scanning.py:56
+    ADD(x12, x12, -1114112);
+    AMX(14, x12); //  1279 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+    ADD(x14, x14, 192);
+    AMX(14, x14); //  1283 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0x4, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //  1287 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+    ADD(x13, x5, 1856);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //  1212 ldx x4, [a+2048*i0+1856]                     scanning.py:58
+    ADD(x16, x5, 1664);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  1213 ldx x2, [a+2048*i0+1664]                     scanning.py:58
+    ADD(x12, x2, 1856);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //  1214 ldy y3, [s+1856]                             scanning.py:58
+    MOVZ(x14, 0x0, 0);
+    AMX(14, x14); //  1291 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    MOVZ(x15, 0x100, 0);
+    MOVK(x15, 0x4, 16);
+    AMX(14, x15); //  1295 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+    ADD(x13, x5, 1600);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //  1220 ldx x3, [a+2048*i0+1600]                     scanning.py:58
+    ADD(x16, x2, 1792);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //  1221 ldy y5, [s+1792]                             scanning.py:58
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x11, 16);
+    AMX(14, x12); //  1299 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    MOVZ(x14, 0x1c0, 0);
+    MOVK(x14, 0x16, 16);
+    AMX(14, x14); //  1303 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
+    MOVZ(x15, 0x15, 16);
+    AMX(14, x15); //  1307 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    MOVZ(x13, 0x100, 0);
+    MOVK(x13, 0x10, 16);
+    AMX(14, x13); //  1311 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
+    ADD(x16, x5, 1728);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //  1236 ldx x6, [a+2048*i0+1728]                     scanning.py:58
+    ADD(x12, x2, 1664);
+    MOVK(x12, 0x4600, 48);
+    AMX(1, x12); //  1237 ldy y6,y7, [s+1664]                          scanning.py:58
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x14, 16);
+    AMX(14, x14); //  1315 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+    ADD(x15, x14, -851968);
+    AMX(14, x15); //  1319 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+    MOVZ(x13, 0x1c0, 0);
+    MOVK(x13, 0x17, 16);
+    AMX(14, x13); //  1323 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+    ADD(x16, x2, 1920);
+    AMX(1, x16); //  1248 ldy y0, [s+1920]                             scanning.py:58
+    MOVZ(x12, 0x140, 0);
+    MOVK(x12, 0x16, 16);
+    AMX(14, x12); //  1327 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+    MOVZ(x14, 0xc0, 0);
+    MOVK(x14, 0x12, 16);
+    AMX(14, x14); //  1331 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+    MOVZ(x15, 0x13, 16);
+    AMX(14, x15); //  1335 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+    ADD(x13, x2, 1984);
+    MOVK(x13, 0x400, 48);
+    AMX(1, x13); //  1260 ldy y4, [s+1984]                             scanning.py:58
+    ADD(x16, x5, 1536);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1261 ldx x1, [a+2048*i0+1536]                     scanning.py:56
+    MOVZ(x12, 0x100, 0);
+    MOVK(x12, 0x11, 16);
+    AMX(14, x12); //  1339 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+    MOVZ(x14, 0x1c0, 0);
+    MOVK(x14, 0x6, 16);
+    AMX(14, x14); //  1343 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+    MOVZ(x15, 0x140, 0);
+    MOVK(x15, 0x2, 16);
+    AMX(14, x15); //  1347 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+    MOVZ(x13, 0xc0, 0);
+    MOVK(x13, 0x3, 16);
+    AMX(14, x13); //  1351 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x470, 16);
+    AMX(8, x16); //  1355 extrh y[448] = z[7]                          scanning.py:42
+    MOVZ(x12, 0x1, 16);
+    AMX(14, x12); //  1356 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+    MOVZ(x14, 0x100, 0);
+    MOVK(x14, 0x5, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //  1360 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+    ADD(x15, x4, 0);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //  1288 ldx x5, [constants]                          scanning.py:32
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x430, 16);
+    AMX(8, x13); //  1364 extrh x[256] = z[3]                          scanning.py:42
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x420, 16);
+    AMX(8, x16); //  1366 extrh x[192] = z[2]                          scanning.py:42
+    ADD(x12, x6, 0);
+    MOVK(x12, 0x200, 48);
+    AMX(4, x12); //  1367 ldz z2, [out+512*i0]                         scanning.py:69
+    MOVZ(x14, 0xf800, 0);
+    MOVK(x14, 0x13, 16);
+    MOVK(x14, 0x5, 32);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1383 vecint z[1] += x[254] + 0                    scanning.py:23
+    ADD(x15, x3, 1920);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //  1304 ldy y5, [scratch+1920]                       scanning.py:42
+    AMX(1, x4); //  1305 ldy y0, [constants]                          scanning.py:32
+    MOVK(x14, 0xf9fa, 0);
+    MOVK(x14, 0x24, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(18, x14); //  1381 vecint z[2] -= x[318] + y[506]               scanning.py:69
+    ADD(x13, x13, 6291456);
+    AMX(8, x13); //  1365 extrh x[256] = z[9]                          scanning.py:42
+    ADD(x16, x10, 1792);
+    AMX(0, x16); //  1312 ldx x6, [scratch+1792]                       scanning.py:42
+    MOVZ(x12, 0x1580, 0);
+    MOVK(x12, 0x460, 16);
+    AMX(8, x12); //  1368 extrh y[384] = z[6]                          scanning.py:42
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x440, 16);
+    AMX(8, x15); //  1369 extrh x[448] = z[4]                          scanning.py:42
+    ADD(x14, x4, 0);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  1320 ldx x1, [constants]                          scanning.py:32
+    ADD(x13, x3, 1536);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //  1321 ldx x2, [scratch+1536]                       scanning.py:42
+    MOVZ(x16, 0xf800, 0);
+    MOVK(x16, 0x2, 16);
+    MOVK(x16, 0x5, 32);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1384 vecint z[0] += x[190] + 0                    scanning.py:23
+    ADD(x12, x13, 448);
+    AMX(0, x12); //  1324 ldx x2, [scratch+1984]                       scanning.py:42
+    MOVZ(x15, 0xf17a, 0);
+    MOVK(x15, 0x6, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1388 vecint z[0] += x[444] + y[378]               scanning.py:26
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x450, 16);
+    AMX(8, x14); //  1370 extrh x[0] = z[5]                            scanning.py:42
+    ADD(x13, x10, 2112);
+    AMX(0, x13); //  1332 ldx x6, [scratch+2112]                       scanning.py:42
+    ADD(x16, x15, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //  1387 vecint z[1] += x[508] + y[442]               scanning.py:26
+    MOVZ(x12, 0x1580, 0);
+    MOVK(x12, 0x4a0, 16);
+    AMX(8, x12); //  1371 extrh y[384] = z[10]                         scanning.py:42
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x4b0, 16);
+    AMX(8, x15); //  1372 extrh y[448] = z[11]                         scanning.py:42
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x480, 16);
+    AMX(8, x14); //  1373 extrh x[192] = z[8]                          scanning.py:42
+    ADD(x13, x3, 2048);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //  1348 ldy y5, [scratch+2048]                       scanning.py:42
+    MOVZ(x16, 0x11c0, 0);
+    MOVK(x16, 0x4c0, 16);
+    AMX(8, x16); //  1374 extrh x[448] = z[12]                         scanning.py:42
+    MOVZ(x12, 0xe176, 0);
+    MOVK(x12, 0x2, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1392 vecint z[0] += x[184] + y[374]               scanning.py:26
+    ADD(x15, x13, 128);
+    AMX(1, x15); //  1356 ldy y5, [scratch+2176]                       scanning.py:42
+    ADD(x14, x12, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //  1391 vecint z[1] += x[248] + y[438]               scanning.py:26
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x4e0, 16);
+    AMX(8, x13); //  1375 extrh y[384] = z[14]                         scanning.py:42
+    ADD(x16, x12, 4092);
+    ADD(x16, x16, 253952);
+    AMX(18, x16); //  1396 vecint z[0] += x[436] + y[370]               scanning.py:26
+    ADD(x12, x15, 128);
+    AMX(1, x12); //  1365 ldy y5, [scratch+2304]                       scanning.py:42
+    MOVK(x14, 0xf1f6, 0);
+    MOVK(x14, 0x20, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(18, x14); //  1389 vecint z[2] -= x[60] + y[502]                scanning.py:69
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x4d0, 16);
+    AMX(8, x15); //  1376 extrh x[0] = z[13]                           scanning.py:42
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x540, 16);
+    AMX(8, x13); //  1377 extrh x[64] = z[20]                          scanning.py:42
+    ADD(x16, x15, 384);
+    AMX(8, x16); //  1378 extrh x[384] = z[13]                         scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x4f0, 16);
+    AMX(8, x12); //  1379 extrh y[448] = z[15]                         scanning.py:42
+    ADD(x14, x14, 4092);
+    ADD(x14, x14, 253952);
+    AMX(18, x14); //  1397 vecint z[2] -= x[312] + y[498]               scanning.py:69
+    MOVZ(x15, 0xd1b2, 0);
+    MOVK(x15, 0x17, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1398 vecint z[1] += x[500] + y[434]               scanning.py:26
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x520, 16);
+    AMX(8, x13); //  1380 extrh y[384] = z[18]                         scanning.py:42
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x510, 16);
+    AMX(8, x16); //  1381 extrh x[256] = z[17]                         scanning.py:42
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //  1374 ldx x7, [constants]                          scanning.py:32
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x500, 16);
+    AMX(8, x14); //  1382 extrh x[192] = z[16]                         scanning.py:42
+    ADD(x15, x3, 2368);
+    AMX(0, x15); //  1375 ldx x0, [scratch+2368]                       scanning.py:42
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x530, 16);
+    AMX(8, x13); //  1383 extrh y[448] = z[19]                         scanning.py:42
+    MOVZ(x16, 0xd1ee, 0);
+    MOVK(x16, 0x26, 16);
+    MOVK(x16, 0x8000, 32);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1401 vecint z[2] -= x[436] + y[494]               scanning.py:69
+    ADD(x12, x3, 2240);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //  1377 ldx x2, [scratch+2240]                       scanning.py:42
+    MOVZ(x14, 0xc16e, 0);
+    MOVK(x14, 0x2, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1400 vecint z[0] += x[176] + y[366]               scanning.py:26
+    ADD(x15, x3, 2432);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //  1378 ldy y5, [scratch+2432]                       scanning.py:42
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x550, 16);
+    AMX(8, x13); //  1384 extrh x[128] = z[21]                         scanning.py:42
+    ADD(x16, x14, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //  1402 vecint z[1] += x[240] + y[430]               scanning.py:26
+    MOVZ(x12, 0x1580, 0);
+    MOVK(x12, 0x560, 16);
+    AMX(8, x12); //  1385 extrh y[384] = z[22]                         scanning.py:42
+    MOVZ(x14, 0xb16a, 0);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1404 vecint z[0] += x[44] + y[362]                scanning.py:26
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x570, 16);
+    AMX(8, x15); //  1386 extrh y[448] = z[23]                         scanning.py:42
+    ADD(x13, x14, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //  1406 vecint z[1] += x[108] + y[426]               scanning.py:26
+    ADD(x16, x12, 4194304);
+    AMX(8, x16); //  1387 extrh y[384] = z[26]                         scanning.py:42
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x580, 16);
+    AMX(8, x12); //  1388 extrh x[192] = z[24]                         scanning.py:42
+    ADD(x14, x3, 2560);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //  1384 ldy y5, [scratch+2560]                       scanning.py:42
+    ADD(x15, x3, 2496);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //  1385 ldx x2, [scratch+2496]                       scanning.py:42
+    ADD(x13, x13, -68);
+    ADD(x13, x13, -987136);
+    AMX(18, x13); //  1408 vecint z[0] += x[168] + y[358]               scanning.py:26
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x5c0, 16);
+    AMX(8, x16); //  1389 extrh x[128] = z[28]                         scanning.py:42
+    MOVK(x13, 0xc1ea, 0);
+    MOVK(x13, 0x24, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(18, x13); //  1405 vecint z[2] -= x[304] + y[490]               scanning.py:69
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x590, 16);
+    AMX(8, x12); //  1390 extrh x[256] = z[25]                         scanning.py:42
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x5b0, 16);
+    AMX(8, x14); //  1391 extrh y[448] = z[27]                         scanning.py:42
+    MOVZ(x15, 0xa1a6, 0);
+    MOVK(x15, 0x13, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1410 vecint z[1] += x[232] + y[422]               scanning.py:26
+    ADD(x16, x4, 0);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1388 ldx x1, [constants]                          scanning.py:32
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x5d0, 16);
+    AMX(8, x13); //  1392 extrh x[192] = z[29]                         scanning.py:42
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x550, 16);
+    AMX(8, x14); //  1393 extrh x[0] = z[21]                           scanning.py:42
+    MOVK(x15, 0xb1e6, 0);
+    MOVK(x15, 0x20, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(18, x15); //  1411 vecint z[2] -= x[44] + y[486]                scanning.py:69
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x5f0, 16);
+    AMX(8, x16); //  1394 extrh y[448] = z[31]                         scanning.py:42
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x5e0, 16);
+    AMX(8, x13); //  1395 extrh y[384] = z[30]                         scanning.py:42
+    MOVZ(x14, 0x91a2, 0);
+    MOVK(x14, 0x12, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1414 vecint z[1] += x[164] + y[418]               scanning.py:26
+    ADD(x15, x3, 2624);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  1392 ldx x1, [scratch+2624]                       scanning.py:42
+    AMX(8, x12); //  1396 extrh x[256] = z[25]                         scanning.py:42
+    ADD(x16, x3, 2688);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //  1393 ldy y5, [scratch+2688]                       scanning.py:42
+    ADD(x13, x14, -64);
+    ADD(x13, x13, -1114112);
+    AMX(18, x13); //  1412 vecint z[0] += x[100] + y[354]               scanning.py:26
+    MOVK(x14, 0xa1e2, 0);
+    MOVK(x14, 0x24, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(18, x14); //  1415 vecint z[2] -= x[296] + y[482]               scanning.py:69
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x630, 16);
+    AMX(8, x15); //  1397 extrh y[448] = z[35]                         scanning.py:42
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x5d0, 16);
+    AMX(8, x12); //  1398 extrh x[384] = z[29]                         scanning.py:42
+    MOVZ(x16, 0x1500, 0);
+    MOVK(x16, 0x770, 16);
+    AMX(8, x16); //  1399 extrh y[256] = z[55]                         scanning.py:42
+    ADD(x13, x3, 2752);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //  1396 ldx x1, [scratch+2752]                       scanning.py:42
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x600, 16);
+    AMX(8, x14); //  1400 extrh x[128] = z[32]                         scanning.py:42
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x610, 16);
+    AMX(8, x15); //  1401 extrh x[192] = z[33]                         scanning.py:42
+    ADD(x12, x3, 1856);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //  1397 ldy y5, [scratch+1856]                       scanning.py:42
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x650, 16);
+    AMX(8, x16); //  1402 extrh x[256] = z[37]                         scanning.py:42
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x620, 16);
+    AMX(8, x13); //  1403 extrh y[384] = z[34]                         scanning.py:42
+    MOVZ(x14, 0x815e, 0);
+    MOVK(x14, 0x1, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1420 vecint z[0] += x[96] + y[350]                scanning.py:26
+    MOVK(x14, 0x91de, 0);
+    MOVK(x14, 0x26, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(18, x14); //  1419 vecint z[2] -= x[420] + y[478]               scanning.py:69
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x640, 16);
+    AMX(8, x15); //  1404 extrh x[64] = z[36]                          scanning.py:42
+    ADD(x12, x3, 1728);
+    AMX(0, x12); //  1400 ldx x0, [scratch+1728]                       scanning.py:42
+    MOVZ(x16, 0x819e, 0);
+    MOVK(x16, 0x12, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1421 vecint z[1] += x[160] + y[414]               scanning.py:26
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x670, 16);
+    AMX(8, x13); //  1405 extrh y[448] = z[39]                         scanning.py:42
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x660, 16);
+    AMX(8, x14); //  1406 extrh y[384] = z[38]                         scanning.py:42
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x650, 16);
+    AMX(8, x15); //  1407 extrh x[128] = z[37]                         scanning.py:42
+    ADD(x12, x16, -4);
+    ADD(x12, x12, -69632);
+    AMX(18, x12); //  1425 vecint z[1] += x[92] + y[410]                scanning.py:26
+    ADD(x16, x15, 3145728);
+    AMX(8, x16); //  1408 extrh x[128] = z[40]                         scanning.py:42
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x690, 16);
+    AMX(8, x13); //  1409 extrh x[192] = z[41]                         scanning.py:42
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x610, 16);
+    AMX(8, x14); //  1410 extrh x[384] = z[33]                         scanning.py:42
+    MOVK(x12, 0x81da, 0);
+    MOVK(x12, 0x26, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(18, x12); //  1427 vecint z[2] -= x[416] + y[474]               scanning.py:69
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x6b0, 16);
+    AMX(8, x15); //  1411 extrh y[448] = z[43]                         scanning.py:42
+    ADD(x16, x12, -4);
+    ADD(x16, x16, -135168);
+    AMX(18, x16); //  1431 vecint z[2] -= x[284] + y[470]               scanning.py:69
+    ADD(x13, x3, 1600);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //  1406 ldy y5, [scratch+1600]                       scanning.py:42
+    MOVZ(x14, 0x715a, 0);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1424 vecint z[0] += x[28] + y[346]                scanning.py:26
+    ADD(x12, x13, -256);
+    AMX(1, x12); //  1407 ldy y5, [scratch+1344]                       scanning.py:42
+    ADD(x15, x3, 1216);
+    AMX(0, x15); //  1408 ldx x0, [scratch+1216]                       scanning.py:42
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x6a0, 16);
+    AMX(8, x16); //  1412 extrh y[384] = z[42]                         scanning.py:42
+    ADD(x13, x14, 60);
+    ADD(x13, x13, 1175552);
+    AMX(18, x13); //  1429 vecint z[1] += x[152] + y[406]               scanning.py:26
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x6f0, 16);
+    AMX(8, x14); //  1413 extrh y[448] = z[47]                         scanning.py:42
+    ADD(x12, x3, 1472);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  1409 ldx x1, [scratch+1472]                       scanning.py:42
+    ADD(x15, x13, -64);
+    ADD(x15, x15, -1114112);
+    AMX(18, x15); //  1430 vecint z[0] += x[88] + y[342]                scanning.py:26
+    ADD(x16, x3, 1088);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //  1410 ldy y5, [scratch+1088]                       scanning.py:42
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x6c0, 16);
+    AMX(8, x13); //  1414 extrh x[64] = z[44]                          scanning.py:42
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x6e0, 16);
+    AMX(8, x14); //  1415 extrh y[384] = z[46]                         scanning.py:42
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x6d0, 16);
+    AMX(8, x12); //  1416 extrh x[128] = z[45]                         scanning.py:42
+    ADD(x15, x15, 60);
+    ADD(x15, x15, 1044480);
+    AMX(18, x15); //  1433 vecint z[1] += x[84] + y[402]                scanning.py:26
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x690, 16);
+    AMX(8, x16); //  1417 extrh x[256] = z[41]                         scanning.py:42
+    MOVK(x15, 0x61d2, 0);
+    MOVK(x15, 0x24, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(18, x15); //  1435 vecint z[2] -= x[280] + y[466]               scanning.py:69
+    ADD(x13, x3, 960);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //  1413 ldx x2, [scratch+960]                        scanning.py:42
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x700, 16);
+    AMX(8, x14); //  1418 extrh x[192] = z[48]                         scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x730, 16);
+    AMX(8, x12); //  1419 extrh y[448] = z[51]                         scanning.py:42
+    MOVZ(x16, 0x5152, 0);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1434 vecint z[0] += x[20] + y[338]                scanning.py:26
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x740, 16);
+    AMX(8, x15); //  1420 extrh x[64] = z[52]                          scanning.py:42
+    ADD(x13, x3, 320);
+    AMX(0, x13); //  1415 ldx x0, [scratch+320]                        scanning.py:42
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x720, 16);
+    AMX(8, x14); //  1421 extrh y[384] = z[50]                         scanning.py:42
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x710, 16);
+    AMX(8, x12); //  1422 extrh x[256] = z[49]                         scanning.py:42
+    ADD(x16, x3, 832);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //  1416 ldy y5, [scratch+832]                        scanning.py:42
+    MOVZ(x15, 0x414e, 0);
+    MOVK(x15, 0x2, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1438 vecint z[0] += x[144] + y[334]               scanning.py:26
+    ADD(x13, x15, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //  1439 vecint z[1] += x[208] + y[398]               scanning.py:26
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x750, 16);
+    AMX(8, x14); //  1423 extrh x[128] = z[53]                         scanning.py:42
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x760, 16);
+    AMX(8, x12); //  1424 extrh y[192] = z[54]                         scanning.py:42
+    ADD(x16, x15, 3964);
+    ADD(x16, x16, 974848);
+    AMX(18, x16); //  1443 vecint z[1] += x[76] + y[202]                scanning.py:26
+    MOVZ(x15, 0x308a, 0);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1442 vecint z[0] += x[12] + y[138]                scanning.py:26
+    ADD(x13, x12, 4194304);
+    AMX(8, x13); //  1425 extrh y[192] = z[58]                         scanning.py:42
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x6d0, 16);
+    AMX(8, x14); //  1426 extrh x[384] = z[45]                         scanning.py:42
+    MOVK(x15, 0x51ce, 0);
+    MOVK(x15, 0x26, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(18, x15); //  1444 vecint z[2] -= x[404] + y[462]               scanning.py:69
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //  1422 ldy y5, [constants]                          scanning.py:32
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x790, 16);
+    AMX(8, x16); //  1427 extrh x[256] = z[57]                         scanning.py:42
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x780, 16);
+    AMX(8, x13); //  1428 extrh x[192] = z[56]                         scanning.py:42
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //  1429 extrh x[384] = z[49]                         scanning.py:42
+    ADD(x15, x3, 448);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //  1425 ldx x2, [scratch+448]                        scanning.py:42
+    MOVZ(x12, 0x410a, 0);
     MOVK(x12, 0x26, 16);
     MOVK(x12, 0x8000, 32);
     MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1423 vecint z[2] -= x[392] + y[386]               scanning.py:69
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x7d0, 16);
-    AMX(8, x16); //  1410 extrh x[384] = z[61]                         scanning.py:42
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x700, 16);
-    AMX(8, x14); //  1411 extrh x[192] = z[48]                         scanning.py:42
-    ADD(x15, x3, 0);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //  1394 ldy y6, [scratch]                            scanning.py:42
-    MOVZ(x13, 0x1540, 0);
-    MOVK(x13, 0x720, 16);
-    AMX(8, x13); //  1412 extrh y[320] = z[50]                         scanning.py:42
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x760, 16);
-    AMX(8, x12); //  1413 extrh y[448] = z[54]                         scanning.py:42
-    MOVZ(x16, 0x1042, 0);
-    MOVK(x16, 0x15, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1424 vecint z[1] += x[324] + y[66]                scanning.py:26
-    ADD(x14, x16, -3892);
-    ADD(x14, x14, -1228800);
-    AMX(18, x14); //  1426 vecint z[0] += x[144] + y[270]               scanning.py:26
-    ADD(x15, x3, 960);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //  1397 ldx x2, [scratch+960]                        scanning.py:42
+    AMX(18, x12); //  1448 vecint z[2] -= x[400] + y[266]               scanning.py:69
     MOVZ(x13, 0x1500, 0);
-    MOVK(x13, 0x7a0, 16);
-    AMX(8, x13); //  1414 extrh y[256] = z[58]                         scanning.py:42
-    ADD(x12, x3, 1344);
-    AMX(0, x12); //  1399 ldx x0, [scratch+1344]                       scanning.py:42
-    MOVK(x16, 0x1000, 0);
-    MOVK(x16, 0x26, 16);
-    MOVK(x16, 0x8005, 32);
-    AMX(18, x16); //  1427 vecint z[2] -= x[388] + 0                    scanning.py:69
-    ADD(x14, x6, 0);
-    MOVK(x14, 0x200, 48);
-    AMX(5, x14); //  1439 stz z2, [out+512*i0]                         scanning.py:69
-    MOVK(x14, 0x400, 48);
-    AMX(4, x14); //  1467 ldz z4, [out+512*i0]                         saber.py:30
-    ADD(x15, x6, 128);
-    MOVK(x15, 0x800, 48);
-    AMX(5, x15); //  1415 stz z8, [out+512*i0+128]                     saber.py:30
-    MOVZ(x13, 0x2060, 16);
-    MOVK(x13, 0xc02, 48);
-    AMX(18, x13); //  1401 vecint z[6] = z.u16 >> 3 round               saber.py:30
-    ADD(x12, x3, 1088);
-    AMX(1, x12); //  1401 ldy y0, [scratch+1088]                       scanning.py:42
-    ADD(x16, x13, -2097152);
-    AMX(18, x16); //  1472 vecint z[4] = z.u16 >> 3 round               saber.py:30
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x740, 16);
-    AMX(8, x15); //  1416 extrh x[192] = z[52]                         scanning.py:42
-    MOVZ(x13, 0x318a, 0);
-    MOVK(x13, 0x2, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1430 vecint z[0] += x[140] + y[394]               scanning.py:26
-    MOVZ(x12, 0x20c6, 0);
+    MOVK(x13, 0x7b0, 16);
+    AMX(8, x13); //  1430 extrh y[256] = z[59]                         scanning.py:42
+    MOVZ(x14, 0x20c6, 0);
+    MOVK(x14, 0x13, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1447 vecint z[1] += x[200] + y[198]               scanning.py:26
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x7c0, 16);
+    AMX(8, x15); //  1431 extrh x[448] = z[60]                         scanning.py:42
+    ADD(x12, x8, -3141632);
+    AMX(8, x12); //  1432 extrh x[0] = z[61]                           scanning.py:42
+    ADD(x13, x3, 704);
+    MOVK(x13, 0x200, 48);
+    AMX(1, x13); //  1428 ldy y2, [scratch+704]                        scanning.py:42
+    ADD(x14, x14, -64);
+    ADD(x14, x14, -1114112);
+    AMX(18, x14); //  1446 vecint z[0] += x[136] + y[134]               scanning.py:26
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x7e0, 16);
+    AMX(8, x15); //  1433 extrh y[128] = z[62]                         scanning.py:42
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x7f0, 16);
+    AMX(8, x12); //  1434 extrh y[192] = z[63]                         scanning.py:42
+    ADD(x13, x14, 4092);
+    ADD(x13, x13, 1368064);
+    AMX(18, x13); //  1451 vecint z[1] += x[452] + y[130]               scanning.py:26
+    ADD(x14, x16, -4194304);
+    AMX(8, x14); //  1435 extrh x[256] = z[53]                         scanning.py:42
+    MOVK(x13, 0x3106, 0);
+    MOVK(x13, 0x24, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(18, x13); //  1452 vecint z[2] -= x[268] + y[262]               scanning.py:69
+    AMX(1, x9); //  1431 ldy y4, [constants]                          scanning.py:32
+    ADD(x15, x10, 576);
+    AMX(0, x15); //  1432 ldx x6, [scratch+576]                        scanning.py:42
+    MOVZ(x12, 0x1042, 0);
+    MOVK(x12, 0x6, 16);
     MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1434 vecint z[0] += x[8] + y[198]                 scanning.py:26
-    ADD(x16, x6, 192);
-    MOVK(x16, 0xa00, 48);
-    AMX(5, x16); //  1417 stz z10, [out+512*i0+192]                    saber.py:30
-    ADD(x15, x6, 448);
-    MOVK(x15, 0x100, 48);
-    AMX(5, x15); //  1433 stz z1, [out+512*i0+448]                     scanning.py:37
-    AMX(5, x14); //  1482 stz z4, [out+512*i0]                         saber.py:30
+    AMX(18, x12); //  1450 vecint z[0] += x[388] + y[66]                scanning.py:26
+    ADD(x14, x4, 0);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  1438 ldx x1, [constants]                          scanning.py:32
+    AMX(8, x16); //  1436 extrh x[256] = z[57]                         scanning.py:42
     ADD(x13, x6, 64);
     MOVK(x13, 0x600, 48);
-    AMX(5, x13); //  1418 stz z6, [out+512*i0+64]                      saber.py:30
-    ADD(x12, x12, 3900);
-    ADD(x12, x12, 253952);
-    AMX(18, x12); //  1439 vecint z[0] += x[260] + y[2]                 scanning.py:26
-    ADD(x16, x6, 320);
-    MOVK(x16, 0xe00, 48);
-    AMX(5, x16); //  1419 stz z14, [out+512*i0+320]                    saber.py:30
-    ADD(x15, x6, 384);
-    AMX(5, x15); //  1448 stz z0, [out+512*i0+384]                     scanning.py:37
-    MOVK(x15, 0x1000, 48);
-    AMX(4, x15); //  1477 ldz z16, [out+512*i0+384]                    saber.py:30
-    MOVZ(x14, 0x2100, 16);
-    MOVK(x14, 0xc02, 48);
-    AMX(18, x14); //  1482 vecint z[16] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x15); //  1491 stz z16, [out+512*i0+384]                    saber.py:30
-    ADD(x13, x6, 448);
-    MOVK(x13, 0x1200, 48);
-    AMX(4, x13); //  1461 ldz z18, [out+512*i0+448]                    saber.py:30
-    ADD(x12, x14, 2097152);
-    AMX(18, x12); //  1466 vecint z[18] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x13); //  1477 stz z18, [out+512*i0+448]                    saber.py:30
+    AMX(4, x13); //  1437 ldz z6, [out+512*i0+64]                      saber.py:30
+    MOVZ(x15, 0x2060, 16);
+    MOVK(x15, 0xc02, 48);
+    AMX(18, x15); //  1445 vecint z[6] = z.u16 >> 3 round               saber.py:30
+    AMX(5, x13); //  1453 stz z6, [out+512*i0+64]                      saber.py:30
+    MOVK(x12, 0x20c2, 0);
+    MOVK(x12, 0x24, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(18, x12); //  1456 vecint z[2] -= x[264] + y[194]               scanning.py:69
+    ADD(x14, x6, 384);
+    AMX(5, x14); //  1457 stz z0,z1, [out+512*i0+384]                  scanning.py:37
+    MOVK(x14, 0x1000, 48);
+    AMX(4, x14); //  1577 ldz z16, [out+512*i0+384]                    saber.py:30
+    ADD(x16, x15, 10485760);
+    AMX(18, x16); //  1583 vecint z[16] = z.u16 >> 3 round              saber.py:30
+    MOVK(x12, 0x1000, 0);
+    MOVK(x12, 0x20, 16);
+    MOVK(x12, 0x8005, 32);
+    AMX(18, x12); //  1460 vecint z[2] -= x[4] + 0                      scanning.py:69
+    ADD(x15, x6, 0);
+    MOVK(x15, 0x200, 48);
+    AMX(5, x15); //  1468 stz z2, [out+512*i0]                         scanning.py:69
+    MOVK(x15, 0x400, 48);
+    AMX(4, x15); //  1589 ldz z4, [out+512*i0]                         saber.py:30
+    ADD(x13, x6, 256);
+    MOVK(x13, 0xc00, 48);
+    AMX(4, x13); //  1439 ldz z12, [out+512*i0+256]                    saber.py:30
+    ADD(x16, x16, -12582912);
+    AMX(18, x16); //  1595 vecint z[4] = z.u16 >> 3 round               saber.py:30
+    AMX(5, x15); //  1604 stz z4, [out+512*i0]                         saber.py:30
+    ADD(x12, x6, 128);
+    MOVK(x12, 0x800, 48);
+    AMX(4, x12); //  1443 ldz z8, [out+512*i0+128]                     saber.py:30
+    ADD(x16, x16, 4194304);
+    AMX(18, x16); //  1449 vecint z[8] = z.u16 >> 3 round               saber.py:30
+    ADD(x15, x6, 448);
+    MOVK(x15, 0x1200, 48);
+    AMX(4, x15); //  1578 ldz z18, [out+512*i0+448]                    saber.py:30
+    ADD(x16, x16, 10485760);
+    AMX(18, x16); //  1584 vecint z[18] = z.u16 >> 3 round              saber.py:30
+    AMX(5, x15); //  1590 stz z18, [out+512*i0+448]                    saber.py:30
+    ADD(x16, x16, -6291456);
+    AMX(18, x16); //  1454 vecint z[12] = z.u16 >> 3 round              saber.py:30
+    AMX(5, x13); //  1461 stz z12, [out+512*i0+256]                    saber.py:30
+    ADD(x15, x6, 320);
+    MOVK(x15, 0xe00, 48);
+    AMX(4, x15); //  1449 ldz z14, [out+512*i0+320]                    saber.py:30
+    ADD(x16, x16, 2097152);
+    AMX(18, x16); //  1455 vecint z[14] = z.u16 >> 3 round              saber.py:30
+    AMX(5, x15); //  1462 stz z14, [out+512*i0+320]                    saber.py:30
+    AMX(5, x12); //  1459 stz z8, [out+512*i0+128]                     saber.py:30
+    ADD(x13, x6, 192);
+    MOVK(x13, 0xa00, 48);
+    AMX(4, x13); //  1452 ldz z10, [out+512*i0+192]                    saber.py:30
+    ADD(x16, x16, -4194304);
+    AMX(18, x16); //  1463 vecint z[10] = z.u16 >> 3 round              saber.py:30
+    AMX(5, x13); //  1469 stz z10, [out+512*i0+192]                    saber.py:30
+    AMX(5, x14); //  1589 stz z16, [out+512*i0+384]                    saber.py:30
     ADD(x5, x5, 2048);
     ADD(x6, x6, 512);
   } while (AGAIN(x11));

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: transposition = pairs
-// Valid on M3, M4. Work 1242; 1232 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1250; 1264 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,1619 +61,535 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x2, #256
-  movk x5, #0x5100, lsl #48
-  .inst 0x00201005 //     0 ldx x1,x2,x3,x4, [s+256]                     strides.py:19
-  add x6, x2, #0
-  movk x6, #0x5500, lsl #48
-  .inst 0x00201006 //     8 ldx x5,x6,x7,x0, [s]                         strides.py:19
-  movz x7, #0x1003, lsl #32
-  movk x7, #0x2, lsl #48
-  .inst 0x00201287 //     8 matint z[0::4].32b = 0                       strides.py:19
-  movz x8, #0x8000
-  movk x8, #0x4045, lsl #16
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //    37 vecint z[4] += x[352].zip4 + 0               strides.py:21
-  movk x8, #0x0
-  movk x8, #0x4384, lsl #16
-  .inst 0x00201248 //    29 vecint z[56] += x[256].zip4 + 0              strides.py:21
-  movk x8, #0x4201, lsl #16
-  .inst 0x00201248 //    31 vecint z[32] += x[64].zip4 + 0               strides.py:21
-  sub x9, x8, #1032, lsl #12
-  .inst 0x00201249 //    38 vecint z[28] += x[32].zip4 + 0               strides.py:21
-  movk x8, #0x4005, lsl #16
-  .inst 0x00201248 //    39 vecint z[0] += x[320].zip4 + 0               strides.py:21
-  add x10, x8, #3096, lsl #12
-  .inst 0x0020124a //    40 vecint z[12] += x[416].zip4 + 0              strides.py:21
-  movk x8, #0x4107, lsl #16
-  .inst 0x00201248 //    41 vecint z[16] += x[448].zip4 + 0              strides.py:21
-  add x11, x9, #2064, lsl #12
-  .inst 0x0020124b //    32 vecint z[36] += x[96].zip4 + 0               strides.py:21
-  movk x8, #0x4303, lsl #16
-  .inst 0x00201248 //    33 vecint z[48] += x[192].zip4 + 0              strides.py:21
-  add x12, x4, #64
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //    16 ldy y5, [constants+64]                       saber.py:70
-  sub x13, x10, #1032, lsl #12
-  .inst 0x0020124d //    42 vecint z[8] += x[384].zip4 + 0               strides.py:21
-  sub x14, x9, #1032, lsl #12
-  .inst 0x0020124e //    43 vecint z[24] += x[0].zip4 + 0                strides.py:21
-  sub x15, x9, #1936, lsl #12
-  .inst 0x0020124f //    44 vecint z[20] += x[480].zip4 + 0              strides.py:21
-  movk x9, #0x4343, lsl #16
-  .inst 0x00201249 //    34 vecint z[52] += x[224].zip4 + 0              strides.py:21
-  add x16, x1, #448
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //    18 ldx x1, [a+448]                              saber.py:56
-  sub x5, x12, #64
-  .inst 0x00201005 //    20 ldx x5, [constants]                          strides.py:19
-  sub x6, x9, #3096, lsl #12
-  .inst 0x00201246 //    35 vecint z[40] += x[128].zip4 + 0              strides.py:21
-  sub x7, x9, #2064, lsl #12
-  .inst 0x00201247 //    36 vecint z[44] += x[160].zip4 + 0              strides.py:21
-  add x10, x9, #2064, lsl #12
-  .inst 0x0020124a //    45 vecint z[60] += x[288].zip4 + 0              strides.py:21
-  add x11, x1, #1472
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //    22 ldx x5, [a+1472]                             saber.py:56
-  movz x8, #0x40c0
-  movk x8, #0x480, lsl #16
-  .inst 0x00201128 //    54 extrv x[192] = z[0::4, 2].32b                strides.py:23
-  movz x12, #0x4180
-  movk x12, #0x400, lsl #16
-  .inst 0x0020112c //    55 extrv x[384] = z[0::4, 0].32b                strides.py:23
-  movz x13, #0x140
-  movk x13, #0x816, lsl #16
-  movk x13, #0x8000, lsl #48
-  .inst 0x002011cd //    69 mac16 z[1] = x[384] * y[320]                 saber.py:70
-  add x14, x3, #0
-  movk x14, #0x100, lsl #48
-  .inst 0x002010ae //    78 stz z1, [scratch]                            saber.py:70
-  add x15, x3, #64
-  movk x15, #0x600, lsl #48
-  .inst 0x0020104f //    71 stx x6, [scratch+64]                         saber.py:70
-  movz x9, #0x4100
-  movk x9, #0x680, lsl #16
-  .inst 0x00201129 //    56 extrv x[256] = z[0::4, 10].32b               strides.py:23
-  add x16, x3, #704
-  movk x16, #0x400, lsl #48
-  .inst 0x00201050 //    72 stx x4, [scratch+704]                        saber.py:70
-  movk x13, #0x934, lsl #16
-  .inst 0x002011cd //    70 mac16 z[19] = x[256] * y[320]                saber.py:70
-  add x5, x9, #2048, lsl #12
-  .inst 0x00201125 //    57 extrv x[256] = z[0::4, 12].32b               strides.py:23
-  movk x13, #0xa34, lsl #16
-  .inst 0x002011cd //    71 mac16 z[35] = x[256] * y[320]                saber.py:70
-  add x6, x2, #768
-  movk x6, #0x5100, lsl #48
-  .inst 0x00201026 //    27 ldy y1,y2,y3,y4, [s+768]                     strides.py:19
-  movz x7, #0x4000
-  movk x7, #0x600, lsl #16
-  .inst 0x00201127 //    58 extrv x[0] = z[0::4, 8].32b                  strides.py:23
-  movz x10, #0x41c0
-  movk x10, #0x780, lsl #16
-  .inst 0x0020112a //    59 extrv x[448] = z[0::4, 14].32b               strides.py:23
-  movk x12, #0x500, lsl #16
-  .inst 0x0020112c //    60 extrv x[384] = z[0::4, 4].32b                strides.py:23
-  movk x13, #0x830, lsl #16
-  .inst 0x002011cd //    72 mac16 z[3] = x[0] * y[320]                   saber.py:70
-  add x11, x3, #512
-  movk x11, #0x300, lsl #48
-  .inst 0x002010ab //    81 stz z3, [scratch+512]                        saber.py:70
-  movz x8, #0x4080
-  movk x8, #0x580, lsl #16
-  .inst 0x00201128 //    61 extrv x[128] = z[0::4, 6].32b                strides.py:23
-  add x14, x3, #960
-  movk x14, #0x700, lsl #48
-  .inst 0x0020104e //    73 stx x7, [scratch+960]                        saber.py:70
-  movz x15, #0x20, lsl #16
-  movk x15, #0x1003, lsl #32
-  movk x15, #0x2, lsl #48
-  .inst 0x0020128f //    46 matint z[2::4].32b = 0                       strides.py:19
-  movz x9, #0xc0
-  movk x9, #0x1320, lsl #16
-  movk x9, #0x4, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //    62 vecint z[50] += 0 + y[192].zip4              strides.py:21
-  movk x13, #0xa16, lsl #16
-  .inst 0x002011cd //    74 mac16 z[33] = x[384] * y[320]                saber.py:70
-  movk x13, #0x807, lsl #16
-  .inst 0x002011cd //    73 mac16 z[0] = x[448] * y[320]                 saber.py:70
-  add x16, x3, #896
-  .inst 0x002010b0 //    82 stz z0, [scratch+896]                        saber.py:70
-  movk x13, #0x913, lsl #16
-  .inst 0x002011cd //    68 mac16 z[17] = x[192] * y[320]                saber.py:70
-  movk x13, #0xb12, lsl #16
-  .inst 0x002011cd //    75 mac16 z[49] = x[128] * y[320]                saber.py:70
-  add x5, x2, #512
-  movk x5, #0x5500, lsl #48
-  .inst 0x00201025 //    37 ldy y5,y6,y7,y0, [s+512]                     strides.py:19
-  movk x9, #0x140
-  movk x9, #0x1020, lsl #16
-  .inst 0x00201249 //    66 vecint z[2] += 0 + y[320].zip4               strides.py:21
-  movk x9, #0x80
-  movk x9, #0x12a0, lsl #16
-  .inst 0x00201249 //    63 vecint z[42] += 0 + y[128].zip4              strides.py:21
-  add x6, x3, #128
-  movk x6, #0x1100, lsl #48
-  .inst 0x002010a6 //    77 stz z17, [scratch+128]                       saber.py:70
-  movk x9, #0x160
-  movk x9, #0x1060, lsl #16
-  .inst 0x00201249 //    67 vecint z[6] += 0 + y[352].zip4               strides.py:21
-  movk x9, #0x40
-  movk x9, #0x1220, lsl #16
-  .inst 0x00201249 //    64 vecint z[34] += 0 + y[64].zip4               strides.py:21
-  sub x7, x9, #32
-  sub x7, x7, #1024, lsl #12
-  .inst 0x00201247 //    76 vecint z[30] += 0 + y[32].zip4               strides.py:21
-  add x10, x9, #32
-  add x10, x10, #1024, lsl #12
-  .inst 0x0020124a //    65 vecint z[38] += 0 + y[96].zip4               strides.py:21
-  movk x9, #0xe0
-  movk x9, #0x1360, lsl #16
-  .inst 0x00201249 //    77 vecint z[54] += 0 + y[224].zip4              strides.py:21
-  add x12, x3, #256
-  movk x12, #0x2100, lsl #48
-  .inst 0x002010ac //    83 stz z33, [scratch+256]                       saber.py:70
-  sub x11, x7, #32
-  sub x11, x11, #1024, lsl #12
-  .inst 0x0020124b //    78 vecint z[26] += 0 + y[0].zip4                strides.py:21
-  sub x8, x7, #3680
-  sub x8, x8, #3071, lsl #12
-  .inst 0x00201248 //    79 vecint z[18] += 0 + y[448].zip4              strides.py:21
-  movk x7, #0x100
-  movk x7, #0x13a0, lsl #16
-  .inst 0x00201247 //    80 vecint z[58] += 0 + y[256].zip4              strides.py:21
-  movk x9, #0x1a0
-  movk x9, #0x10e0, lsl #16
-  .inst 0x00201249 //    81 vecint z[14] += 0 + y[416].zip4              strides.py:21
-  movk x10, #0x180
-  movk x10, #0x10a0, lsl #16
-  .inst 0x0020124a //    82 vecint z[10] += 0 + y[384].zip4              strides.py:21
-  add x14, x4, #0
-  movk x14, #0x4500, lsl #48
-  .inst 0x0020102e //    57 ldy y5,y6, [constants]                       strides.py:19
-  add x15, x7, #32
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020124f //    83 vecint z[62] += 0 + y[288].zip4              strides.py:21
-  sub x16, x7, #96
-  sub x16, x16, #3072, lsl #12
-  .inst 0x00201250 //    84 vecint z[46] += 0 + y[160].zip4              strides.py:21
-  add x13, x3, #576
-  .inst 0x0020104d //    74 stx x0, [scratch+576]                        saber.py:70
-  add x5, x3, #832
-  movk x5, #0x400, lsl #48
-  .inst 0x00201045 //    75 stx x4, [scratch+832]                        saber.py:70
-  add x6, x1, #320
-  .inst 0x00201006 //    61 ldx x0, [a+320]                              saber.py:56
-  add x12, x3, #72
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   105 ldy y5, [scratch+72]                         matrices.py:25
-  add x11, x3, #768
-  movk x11, #0x2300, lsl #48
-  .inst 0x002010ab //    80 stz z35, [scratch+768]                       saber.py:70
-  add x8, x3, #320
-  movk x8, #0x600, lsl #48
-  .inst 0x00201048 //    76 stx x6, [scratch+320]                        saber.py:70
-  add x7, x3, #192
-  movk x7, #0x300, lsl #48
-  .inst 0x00201047 //    77 stx x3, [scratch+192]                        saber.py:70
-  sub x9, x5, #824
-  .inst 0x00201029 //   107 ldy y4, [scratch+8]                          matrices.py:25
-  add x10, x3, #640
-  movk x10, #0x1300, lsl #48
-  .inst 0x002010aa //    79 stz z19, [scratch+640]                       saber.py:70
-  add x14, x1, #0
-  movk x14, #0x4300, lsl #48
-  .inst 0x0020100e //    67 ldx x3,x4, [a]                               saber.py:56
-  movz x15, #0x180
-  movk x15, #0xa85, lsl #16
-  movk x15, #0x8000, lsl #48
-  .inst 0x002011cf //    85 mac16 z[40] = x[320] * y[384]                saber.py:56
-  movk x15, #0x981, lsl #16
-  .inst 0x002011cf //    86 mac16 z[24] = x[64] * y[384]                 saber.py:56
-  movk x16, #0x1e0
-  movk x16, #0x1160, lsl #16
-  .inst 0x00201250 //    87 vecint z[22] += 0 + y[480].zip4              strides.py:21
-  movz x13, #0x41c0
-  movk x13, #0x6a0, lsl #16
-  .inst 0x0020112d //    96 extrv x[448] = z[2::4, 10].32b               strides.py:23
-  add x5, x3, #1728
+  add x5, x4, #64
   movk x5, #0x700, lsl #48
-  .inst 0x00201045 //   111 stx x7, [scratch+1728]                       saber.py:70
-  sub x6, x5, #1528
-  .inst 0x00201026 //   112 ldy y7, [scratch+200]                        matrices.py:25
-  movz x12, #0x4180
-  movk x12, #0x520, lsl #16
-  .inst 0x0020112c //    97 extrv x[384] = z[2::4, 4].32b                strides.py:23
-  add x11, x8, #1024
-  .inst 0x0020104b //   114 stx x6, [scratch+1344]                       saber.py:70
-  movk x15, #0xb06, lsl #16
-  .inst 0x002011cf //   111 mac16 z[48] = x[384] * y[384]                saber.py:70
-  sub x8, x12, #2048, lsl #12
-  .inst 0x00201128 //    98 extrv x[384] = z[2::4, 2].32b                strides.py:23
-  movk x15, #0xa06, lsl #16
-  .inst 0x002011cf //   112 mac16 z[32] = x[384] * y[384]                saber.py:70
-  sub x7, x11, #128
-  .inst 0x00201047 //   115 stx x6, [scratch+1216]                       saber.py:70
-  movk x12, #0x7a0, lsl #16
-  .inst 0x0020112c //    99 extrv x[384] = z[2::4, 14].32b               strides.py:23
-  movz x9, #0x4040
-  movk x9, #0x720, lsl #16
-  .inst 0x00201129 //   100 extrv x[64] = z[2::4, 12].32b                strides.py:23
-  movk x15, #0xb41, lsl #16
-  .inst 0x002011cf //   114 mac16 z[52] = x[64] * y[384]                 saber.py:70
-  add x10, x3, #1792
-  movk x10, #0x3400, lsl #48
-  .inst 0x002010aa //   123 stz z52, [scratch+1792]                      saber.py:70
-  add x14, x3, #1856
-  movk x14, #0x100, lsl #48
-  .inst 0x0020104e //   116 stx x1, [scratch+1856]                       saber.py:70
-  add x16, x3, #384
-  movk x16, #0x3100, lsl #48
-  .inst 0x002010b0 //    84 stz z49, [scratch+384]                       saber.py:70
-  movz x13, #0x132
-  movk x13, #0x813, lsl #16
-  .inst 0x002011cd //   130 mac16 z[1::2] = x[192] (*) y[306]            toeplitz.py:42
-  movz x5, #0x12a
-  movk x5, #0x14, lsl #16
-  .inst 0x002011c5 //   134 mac16 z[1::2] += x[256] (*) y[298]           toeplitz.py:42
-  movk x15, #0x886, lsl #16
-  .inst 0x002011cf //   113 mac16 z[8] = x[384] * y[384]                 saber.py:70
-  movz x6, #0x4140
-  movk x6, #0x420, lsl #16
-  .inst 0x00201126 //   101 extrv x[320] = z[2::4, 0].32b                strides.py:23
-  add x11, x15, #2032, lsl #12
-  .inst 0x002011cb //   115 mac16 z[16] = x[320] * y[384]                saber.py:70
-  movk x9, #0x620, lsl #16
-  .inst 0x00201129 //   102 extrv x[64] = z[2::4, 8].32b                 strides.py:23
-  add x8, x3, #1920
-  movk x8, #0x800, lsl #48
-  .inst 0x002010a8 //   122 stz z8, [scratch+1920]                       saber.py:70
-  movk x15, #0xa47, lsl #16
-  .inst 0x002011cf //   110 mac16 z[36] = x[448] * y[384]                saber.py:70
-  add x7, x3, #448
-  movk x7, #0x200, lsl #48
-  .inst 0x00201047 //    82 stx x2, [scratch+448]                        saber.py:70
-  movz x12, #0x4080
-  movk x12, #0x5a0, lsl #16
-  .inst 0x0020112c //   103 extrv x[128] = z[2::4, 6].32b                strides.py:23
-  sub x10, x11, #3120, lsl #12
-  .inst 0x002011ca //   117 mac16 z[4] = x[128] * y[384]                 saber.py:70
-  add x14, x3, #1408
-  movk x14, #0x400, lsl #48
-  .inst 0x002010ae //   126 stz z4, [scratch+1408]                       saber.py:70
-  add x16, x3, #1280
-  movk x16, #0x3000, lsl #48
-  .inst 0x002010b0 //   120 stz z48, [scratch+1280]                      saber.py:70
-  add x13, x3, #1600
-  movk x13, #0x100, lsl #48
-  .inst 0x0020104d //   117 stx x1, [scratch+1600]                       saber.py:70
-  add x5, x3, #1152
-  movk x5, #0x2000, lsl #48
-  .inst 0x002010a5 //   121 stz z32, [scratch+1152]                      saber.py:70
-  add x6, x3, #1024
-  movk x6, #0x1000, lsl #48
-  .inst 0x002010a6 //   124 stz z16, [scratch+1024]                      saber.py:70
-  add x11, x11, #960, lsl #12
-  .inst 0x002011cb //   116 mac16 z[20] = x[64] * y[384]                 saber.py:70
-  add x9, x1, #512
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //    87 ldx x1, [a+512]                              saber.py:56
-  add x8, x1, #576
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //    89 ldx x7, [a+576]                              saber.py:56
-  add x15, x3, #1088
-  movk x15, #0x500, lsl #48
-  .inst 0x0020104f //   118 stx x5, [scratch+1088]                       saber.py:70
-  add x7, x3, #1664
-  movk x7, #0x2400, lsl #48
-  .inst 0x002010a7 //   119 stz z36, [scratch+1664]                      saber.py:70
-  add x12, x3, #1472
-  movk x12, #0x200, lsl #48
-  .inst 0x0020104c //   119 stx x2, [scratch+1472]                       saber.py:70
-  add x10, x3, #1984
-  movk x10, #0x600, lsl #48
-  .inst 0x0020104a //   120 stx x6, [scratch+1984]                       saber.py:70
-  movz x14, #0x1180
-  movk x14, #0x680, lsl #16
-  .inst 0x0020110e //    98 extrh x[384] = z[40]                         saber.py:56
-  movz x16, #0x1080
-  movk x16, #0x580, lsl #16
-  .inst 0x00201110 //    99 extrh x[128] = z[24]                         saber.py:56
-  add x13, x3, #1536
-  movk x13, #0x1400, lsl #48
-  .inst 0x002010ad //   125 stz z20, [scratch+1536]                      saber.py:70
-  movz x5, #0x132
-  movk x5, #0x801, lsl #16
-  .inst 0x002011c5 //   138 mac16 z[0::2] = x[64] (*) y[306]             toeplitz.py:42
-  movz x6, #0x12a
-  movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //   142 mac16 z[0::2] += x[448] (*) y[298]           toeplitz.py:42
-  add x11, x1, #128
-  movk x11, #0x6500, lsl #48
-  .inst 0x0020100b //   101 ldx x5,x1, [a+128]                           saber.py:56
-  movz x9, #0x122
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //   146 mac16 z[1::2] += x[320] (*) y[290]           toeplitz.py:42
-  movz x8, #0x11a
-  movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //   150 mac16 z[1::2] += x[64] (*) y[282]            toeplitz.py:42
-  add x15, x1, #640
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   109 ldx x7, [a+640]                              saber.py:56
-  sub x7, x10, #1848
-  .inst 0x00201027 //   121 ldy y6, [scratch+136]                        matrices.py:25
-  sub x12, x6, #8
-  .inst 0x002011cc //   154 mac16 z[0::2] += x[448] (*) y[290]           toeplitz.py:42
-  sub x10, x15, #384
-  .inst 0x0020100a //   123 ldx x7, [a+256]                              saber.py:56
-  movz x14, #0x112
-  movk x14, #0x17, lsl #16
-  .inst 0x002011ce //   158 mac16 z[1::2] += x[448] (*) y[274]           toeplitz.py:42
-  movz x16, #0x10a
-  movk x16, #0x10, lsl #16
-  .inst 0x002011d0 //   162 mac16 z[1::2] += x[0] (*) y[266]             toeplitz.py:42
-  add x13, x1, #384
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   125 ldx x1, [a+384]                              saber.py:56
-  sub x5, x8, #24
-  .inst 0x002011c5 //   166 mac16 z[1::2] += x[64] (*) y[258]            toeplitz.py:42
-  movz x6, #0xf9b2
-  movk x6, #0x12, lsl #16
-  .inst 0x002011c6 //   170 mac16 z[1::2] += x[190] (*) y[434]           toeplitz.py:42
-  movz x11, #0xf9aa
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //   174 mac16 z[1::2] += x[254] (*) y[426]           toeplitz.py:42
-  sub x9, x9, #1920
-  .inst 0x002011c9 //   178 mac16 z[1::2] += x[318] (*) y[418]           toeplitz.py:42
-  add x8, x1, #128
-  movk x8, #0x4400, lsl #48
-  .inst 0x00201008 //   127 ldx x4,x5, [a+128]                           saber.py:56
-  add x15, x3, #328
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   131 ldy y2, [scratch+328]                        matrices.py:25
-  sub x7, x9, #8
-  .inst 0x002011c7 //   182 mac16 z[1::2] += x[318] (*) y[410]           toeplitz.py:42
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   133 ldx x5, [a+128]                              saber.py:56
-  add x12, x1, #64
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   135 ldx x4, [a+64]                               saber.py:56
-  add x10, x3, #264
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   137 ldy y1, [scratch+264]                        matrices.py:25
-  add x14, x1, #192
-  .inst 0x0020100e //   139 ldx x0, [a+192]                              saber.py:56
-  sub x16, x13, #128
-  .inst 0x00201010 //   141 ldx x1, [a+256]                              saber.py:56
-  sub x5, x5, #1904
-  .inst 0x002011c5 //   186 mac16 z[1::2] += x[62] (*) y[402]            toeplitz.py:42
-  add x6, x1, #320
-  .inst 0x00201006 //   143 ldx x0, [a+320]                              saber.py:56
-  movz x11, #0xf98a
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //   190 mac16 z[1::2] += x[510] (*) y[394]           toeplitz.py:42
-  .inst 0x0020100d //   145 ldx x1, [a+384]                              saber.py:56
-  sub x9, x5, #16
-  .inst 0x002011c9 //   194 mac16 z[1::2] += x[62] (*) y[386]            toeplitz.py:42
-  movz x15, #0xf072
-  movk x15, #0x12, lsl #16
-  .inst 0x002011cf //   198 mac16 z[1::2] += x[188] (*) y[114]           toeplitz.py:42
-  movz x7, #0xf06a
-  movk x7, #0x13, lsl #16
-  .inst 0x002011c7 //   202 mac16 z[1::2] += x[252] (*) y[106]           toeplitz.py:42
-  movz x12, #0xf062
-  movk x12, #0x14, lsl #16
-  .inst 0x002011cc //   206 mac16 z[1::2] += x[316] (*) y[98]            toeplitz.py:42
-  add x10, x8, #128
-  .inst 0x0020100a //   147 ldx x5, [a+256]                              saber.py:56
-  add x14, x1, #128
-  movk x14, #0x4300, lsl #48
-  .inst 0x0020100e //   149 ldx x3,x4, [a+128]                           saber.py:56
-  add x16, x3, #392
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   153 ldy y7, [scratch+392]                        matrices.py:25
-  add x5, x3, #456
-  .inst 0x00201025 //   155 ldy y0, [scratch+456]                        matrices.py:25
-  sub x6, x7, #16
-  .inst 0x002011c6 //   210 mac16 z[1::2] += x[252] (*) y[90]            toeplitz.py:42
-  sub x11, x12, #16
-  .inst 0x002011cb //   214 mac16 z[1::2] += x[316] (*) y[82]            toeplitz.py:42
-  movz x13, #0xf04a
-  movk x13, #0x17, lsl #16
-  .inst 0x002011cd //   218 mac16 z[1::2] += x[508] (*) y[74]            toeplitz.py:42
-  sub x9, x9, #2368
-  .inst 0x002011c9 //   222 mac16 z[1::2] += x[60] (*) y[66]             toeplitz.py:42
-  sub x15, x14, #128
-  .inst 0x0020100f //   157 ldx x3,x4, [a]                               saber.py:56
-  movz x7, #0xe9f2
-  movk x7, #0x12, lsl #16
-  .inst 0x002011c7 //   226 mac16 z[1::2] += x[186] (*) y[498]           toeplitz.py:42
-  .inst 0x00201008 //   161 ldx x5, [a+128]                              saber.py:56
-  sub x12, x6, #1648
-  .inst 0x002011cc //   230 mac16 z[1::2] += x[250] (*) y[490]           toeplitz.py:42
-  sub x16, x11, #1648
-  .inst 0x002011d0 //   234 mac16 z[1::2] += x[314] (*) y[482]           toeplitz.py:42
-  .inst 0x0020100e //   163 ldx x3,x4, [a+128]                           saber.py:56
-  sub x5, x6, #1664
-  .inst 0x002011c5 //   238 mac16 z[1::2] += x[250] (*) y[474]           toeplitz.py:42
-  .inst 0x0020100a //   167 ldx x5, [a+256]                              saber.py:56
-  sub x6, x11, #1664
-  .inst 0x002011c6 //   242 mac16 z[1::2] += x[314] (*) y[466]           toeplitz.py:42
-  .inst 0x00201008 //   169 ldx x5, [a+128]                              saber.py:56
-  add x11, x3, #520
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   171 ldy y6, [scratch+520]                        matrices.py:25
-  .inst 0x0020100f //   173 ldx x3,x4, [a]                               saber.py:56
-  sub x13, x13, #1664
-  .inst 0x002011cd //   246 mac16 z[1::2] += x[506] (*) y[458]           toeplitz.py:42
-  sub x9, x9, #1664
-  .inst 0x002011c9 //   250 mac16 z[1::2] += x[58] (*) y[450]            toeplitz.py:42
-  add x7, x3, #584
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   177 ldy y7, [scratch+584]                        matrices.py:25
-  movz x12, #0xe1b2
-  movk x12, #0x12, lsl #16
-  .inst 0x002011cc //   254 mac16 z[1::2] += x[184] (*) y[434]           toeplitz.py:42
-  sub x16, x5, #2096
-  .inst 0x002011d0 //   258 mac16 z[1::2] += x[248] (*) y[426]           toeplitz.py:42
-  sub x5, x6, #2096
-  .inst 0x002011c5 //   262 mac16 z[1::2] += x[312] (*) y[418]           toeplitz.py:42
-  .inst 0x0020100e //   179 ldx x3,x4, [a+128]                           saber.py:56
-  sub x6, x16, #16
-  .inst 0x002011c6 //   266 mac16 z[1::2] += x[248] (*) y[410]           toeplitz.py:42
-  .inst 0x0020100a //   183 ldx x5, [a+256]                              saber.py:56
-  sub x11, x5, #16
-  .inst 0x002011cb //   270 mac16 z[1::2] += x[312] (*) y[402]           toeplitz.py:42
-  sub x13, x13, #2112
-  .inst 0x002011cd //   274 mac16 z[1::2] += x[504] (*) y[394]           toeplitz.py:42
-  sub x9, x9, #2112
-  .inst 0x002011c9 //   278 mac16 z[1::2] += x[56] (*) y[386]            toeplitz.py:42
-  add x7, x3, #712
-  .inst 0x00201027 //   185 ldy y0, [scratch+712]                        matrices.py:25
-  .inst 0x0020100f //   187 ldx x3,x4, [a]                               saber.py:56
-  .inst 0x00201008 //   191 ldx x5, [a+128]                              saber.py:56
-  add x12, x3, #648
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   193 ldy y7, [scratch+648]                        matrices.py:25
-  movz x16, #0xd9f2
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   282 mac16 z[1::2] += x[182] (*) y[498]           toeplitz.py:42
-  sub x5, x6, #1968
-  .inst 0x002011c5 //   286 mac16 z[1::2] += x[246] (*) y[490]           toeplitz.py:42
-  sub x6, x11, #1968
-  .inst 0x002011c6 //   290 mac16 z[1::2] += x[310] (*) y[482]           toeplitz.py:42
-  .inst 0x0020100a //   195 ldx x5, [a+256]                              saber.py:56
-  add x11, x3, #840
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   197 ldy y2, [scratch+840]                        matrices.py:25
-  add x13, x3, #776
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   199 ldy y1, [scratch+776]                        matrices.py:25
-  .inst 0x0020100e //   201 ldx x3,x4, [a+128]                           saber.py:56
-  sub x9, x5, #16
-  .inst 0x002011c9 //   294 mac16 z[1::2] += x[246] (*) y[474]           toeplitz.py:42
-  sub x7, x6, #16
-  .inst 0x002011c7 //   298 mac16 z[1::2] += x[310] (*) y[466]           toeplitz.py:42
-  movz x12, #0xd9ca
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //   302 mac16 z[1::2] += x[502] (*) y[458]           toeplitz.py:42
-  movz x16, #0xd9c2
-  movk x16, #0x10, lsl #16
-  .inst 0x002011d0 //   306 mac16 z[1::2] += x[54] (*) y[450]            toeplitz.py:42
-  .inst 0x0020100f //   205 ldx x3,x4, [a]                               saber.py:56
-  movz x5, #0xd072
-  movk x5, #0x12, lsl #16
-  .inst 0x002011c5 //   310 mac16 z[1::2] += x[180] (*) y[114]           toeplitz.py:42
-  .inst 0x00201008 //   209 ldx x5, [a+128]                              saber.py:56
-  sub x6, x9, #2416
-  .inst 0x002011c6 //   314 mac16 z[1::2] += x[244] (*) y[106]           toeplitz.py:42
-  sub x11, x7, #2416
-  .inst 0x002011cb //   318 mac16 z[1::2] += x[308] (*) y[98]            toeplitz.py:42
-  .inst 0x0020100e //   211 ldx x3,x4, [a+128]                           saber.py:56
-  .inst 0x0020100a //   215 ldx x5, [a+256]                              saber.py:56
-  add x13, x3, #904
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   217 ldy y6, [scratch+904]                        matrices.py:25
-  add x9, x3, #968
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   219 ldy y7, [scratch+968]                        matrices.py:25
-  sub x7, x6, #16
-  .inst 0x002011c7 //   322 mac16 z[1::2] += x[244] (*) y[90]            toeplitz.py:42
-  sub x12, x11, #16
-  .inst 0x002011cc //   326 mac16 z[1::2] += x[308] (*) y[82]            toeplitz.py:42
-  movz x16, #0xd04a
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //   330 mac16 z[1::2] += x[500] (*) y[74]            toeplitz.py:42
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   221 ldx x3, [a]                                  saber.py:56
-  movz x5, #0xd042
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //   334 mac16 z[1::2] += x[52] (*) y[66]             toeplitz.py:42
-  movz x8, #0xc9b2
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //   338 mac16 z[1::2] += x[178] (*) y[434]           toeplitz.py:42
-  movk x15, #0x4100, lsl #48
-  .inst 0x0020100f //   223 ldx x1,x2, [a]                               saber.py:56
-  movz x6, #0xc9aa
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //   342 mac16 z[1::2] += x[114] (*) y[426]           toeplitz.py:42
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   227 ldx x3, [a+128]                              saber.py:56
-  sub x11, x8, #16
-  .inst 0x002011cb //   346 mac16 z[1::2] += x[178] (*) y[418]           toeplitz.py:42
-  sub x10, x7, #1728
-  .inst 0x002011ca //   350 mac16 z[1::2] += x[242] (*) y[410]           toeplitz.py:42
-  add x13, x1, #448
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   229 ldx x2, [a+448]                              saber.py:56
-  add x9, x3, #0
-  movk x9, #0x4200, lsl #48
-  .inst 0x00201029 //   231 ldy y2,y3, [scratch]                         matrices.py:25
-  sub x7, x12, #1728
-  .inst 0x002011c7 //   354 mac16 z[1::2] += x[306] (*) y[402]           toeplitz.py:42
-  sub x12, x16, #1728
-  .inst 0x002011cc //   358 mac16 z[1::2] += x[498] (*) y[394]           toeplitz.py:42
-  add x16, x1, #384
-  movk x16, #0x4300, lsl #48
-  .inst 0x00201010 //   235 ldx x3,x4, [a+384]                           saber.py:56
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   239 ldx x1, [a+384]                              saber.py:56
-  sub x5, x5, #1728
-  .inst 0x002011c5 //   362 mac16 z[1::2] += x[50] (*) y[386]            toeplitz.py:42
-  add x8, x3, #128
-  movk x8, #0x4600, lsl #48
-  .inst 0x00201028 //   241 ldy y6,y7, [scratch+128]                     matrices.py:25
-  movk x11, #0x82
-  .inst 0x002011cb //   366 mac16 z[1::2] += x[128] (*) y[130]           toeplitz.py:42
-  add x15, x5, #51, lsl #12
-  .inst 0x002011cf //   370 mac16 z[1::2] += x[254] (*) y[386]           toeplitz.py:42
-  add x6, x9, #256
-  .inst 0x00201026 //   245 ldy y2,y3, [scratch+256]                     matrices.py:25
-  add x14, x11, #31, lsl #12
-  .inst 0x002011ce //   374 mac16 z[1::2] += x[252] (*) y[130]           toeplitz.py:42
-  add x10, x8, #256
-  .inst 0x0020102a //   249 ldy y6,y7, [scratch+384]                     matrices.py:25
-  add x13, x5, #50, lsl #12
-  .inst 0x002011cd //   378 mac16 z[1::2] += x[250] (*) y[386]           toeplitz.py:42
-  add x9, x8, #384
-  .inst 0x00201029 //   253 ldy y6,y7, [scratch+512]                     matrices.py:25
-  sub x7, x13, #2048
-  .inst 0x002011c7 //   382 mac16 z[1::2] += x[248] (*) y[386]           toeplitz.py:42
-  add x12, x8, #512
-  .inst 0x0020102c //   257 ldy y6,y7, [scratch+640]                     matrices.py:25
-  add x16, x5, #49, lsl #12
-  .inst 0x002011d0 //   386 mac16 z[1::2] += x[246] (*) y[386]           toeplitz.py:42
-  add x5, x6, #512
-  .inst 0x00201025 //   261 ldy y2,y3, [scratch+768]                     matrices.py:25
-  add x8, x11, #29, lsl #12
-  .inst 0x002011c8 //   390 mac16 z[1::2] += x[244] (*) y[130]           toeplitz.py:42
-  add x11, x3, #1096
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   265 ldy y1, [scratch+1096]                       matrices.py:25
-  add x15, x3, #1032
-  .inst 0x0020102f //   267 ldy y0, [scratch+1032]                       matrices.py:25
-  add x6, x1, #704
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   269 ldx x5, [a+704]                              saber.py:56
-  add x14, x1, #768
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   271 ldx x1, [a+768]                              saber.py:56
-  add x10, x1, #832
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   273 ldx x7, [a+832]                              saber.py:56
-  movz x13, #0x11a
-  movk x13, #0x5, lsl #16
-  .inst 0x002011cd //   394 mac16 z[0::2] += x[320] (*) y[282]           toeplitz.py:42
-  movz x9, #0x112
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //   398 mac16 z[0::2] += x[64] (*) y[274]            toeplitz.py:42
-  movz x7, #0x10a
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //   402 mac16 z[0::2] += x[448] (*) y[266]           toeplitz.py:42
-  add x12, x1, #1024
-  movk x12, #0x5700, lsl #48
-  .inst 0x0020100c //   275 ldx x7,x0,x1,x2, [a+1024]                    saber.py:56
-  add x16, x3, #896
-  movk x16, #0x4600, lsl #48
-  .inst 0x00201030 //   283 ldy y6,y7, [scratch+896]                     matrices.py:25
-  sub x5, x8, #1792
-  .inst 0x002011c5 //   406 mac16 z[1::2] += x[242] (*) y[386]           toeplitz.py:42
-  add x8, x1, #896
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   287 ldx x3, [a+896]                              saber.py:56
-  movz x11, #0x32
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //   410 mac16 z[1::2] += x[448] (*) y[50]            toeplitz.py:42
-  movz x15, #0x102
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //   414 mac16 z[0::2] += x[192] (*) y[258]           toeplitz.py:42
-  add x6, x3, #1608
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   289 ldy y7, [scratch+1608]                       matrices.py:25
-  add x14, x3, #1224
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   291 ldy y3, [scratch+1224]                       matrices.py:25
-  add x10, x1, #1280
-  movk x10, #0x4300, lsl #48
-  .inst 0x0020100a //   293 ldx x3,x4, [a+1280]                          saber.py:56
-  movz x13, #0x2a
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //   418 mac16 z[1::2] += x[0] (*) y[42]              toeplitz.py:42
-  add x9, x3, #1160
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   297 ldy y2, [scratch+1160]                       matrices.py:25
-  add x7, x1, #1408
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   299 ldx x5, [a+1408]                             saber.py:56
-  movz x12, #0x22
-  movk x12, #0x11, lsl #16
-  .inst 0x002011cc //   422 mac16 z[1::2] += x[64] (*) y[34]             toeplitz.py:42
-  movz x16, #0x1a
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   426 mac16 z[1::2] += x[128] (*) y[26]            toeplitz.py:42
-  movk x5, #0x12
-  .inst 0x002011c5 //   430 mac16 z[1::2] += x[192] (*) y[18]            toeplitz.py:42
-  movz x8, #0xa
-  movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //   434 mac16 z[1::2] += x[256] (*) y[10]            toeplitz.py:42
-  add x11, x3, #1352
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   301 ldy y5, [scratch+1352]                       matrices.py:25
-  add x15, x3, #1544
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   303 ldy y6, [scratch+1544]                       matrices.py:25
-  movz x6, #0x2
-  movk x6, #0x15, lsl #16
-  .inst 0x002011c6 //   438 mac16 z[1::2] += x[320] (*) y[2]             toeplitz.py:42
-  movz x14, #0xf8b2
-  movk x14, #0x16, lsl #16
-  .inst 0x002011ce //   442 mac16 z[1::2] += x[446] (*) y[178]           toeplitz.py:42
-  movz x10, #0xf8aa
-  movk x10, #0x17, lsl #16
-  .inst 0x002011ca //   446 mac16 z[1::2] += x[510] (*) y[170]           toeplitz.py:42
-  sub x13, x12, #1920
-  .inst 0x002011cd //   450 mac16 z[1::2] += x[62] (*) y[162]            toeplitz.py:42
-  movk x12, #0xf89a
-  .inst 0x002011cc //   454 mac16 z[1::2] += x[126] (*) y[154]           toeplitz.py:42
-  movk x16, #0xf892
-  .inst 0x002011d0 //   458 mac16 z[1::2] += x[190] (*) y[146]           toeplitz.py:42
-  sub x9, x8, #1920
-  .inst 0x002011c9 //   462 mac16 z[1::2] += x[254] (*) y[138]           toeplitz.py:42
-  sub x7, x6, #1920
-  .inst 0x002011c7 //   466 mac16 z[1::2] += x[318] (*) y[130]           toeplitz.py:42
-  add x5, x3, #1288
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   331 ldy y4, [scratch+1288]                       matrices.py:25
-  sub x8, x14, #1920
-  .inst 0x002011c8 //   470 mac16 z[1::2] += x[444] (*) y[306]           toeplitz.py:42
-  sub x11, x10, #1920
-  .inst 0x002011cb //   474 mac16 z[1::2] += x[508] (*) y[298]           toeplitz.py:42
-  sub x15, x13, #1920
-  .inst 0x002011cf //   478 mac16 z[1::2] += x[60] (*) y[290]            toeplitz.py:42
-  sub x6, x12, #1920
-  .inst 0x002011c6 //   482 mac16 z[1::2] += x[124] (*) y[282]           toeplitz.py:42
-  sub x14, x16, #1920
-  .inst 0x002011ce //   486 mac16 z[1::2] += x[188] (*) y[274]           toeplitz.py:42
-  sub x10, x9, #1920
-  .inst 0x002011ca //   490 mac16 z[1::2] += x[252] (*) y[266]           toeplitz.py:42
-  sub x13, x7, #1920
-  .inst 0x002011cd //   494 mac16 z[1::2] += x[316] (*) y[258]           toeplitz.py:42
-  add x12, x3, #1480
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   359 ldy y3, [scratch+1480]                       matrices.py:25
-  add x16, x3, #1416
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   361 ldy y2, [scratch+1416]                       matrices.py:25
-  sub x9, x8, #2176
-  .inst 0x002011c9 //   498 mac16 z[1::2] += x[442] (*) y[178]           toeplitz.py:42
-  sub x7, x11, #2176
-  .inst 0x002011c7 //   502 mac16 z[1::2] += x[506] (*) y[170]           toeplitz.py:42
-  add x5, x3, #1736
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   367 ldy y1, [scratch+1736]                       matrices.py:25
-  add x8, x3, #1672
-  .inst 0x00201028 //   369 ldy y0, [scratch+1672]                       matrices.py:25
-  sub x11, x15, #2176
-  .inst 0x002011cb //   506 mac16 z[1::2] += x[58] (*) y[162]            toeplitz.py:42
-  sub x15, x6, #2176
-  .inst 0x002011cf //   510 mac16 z[1::2] += x[122] (*) y[154]           toeplitz.py:42
-  sub x6, x14, #2176
-  .inst 0x002011c6 //   514 mac16 z[1::2] += x[186] (*) y[146]           toeplitz.py:42
-  sub x14, x10, #2176
-  .inst 0x002011ce //   518 mac16 z[1::2] += x[250] (*) y[138]           toeplitz.py:42
-  sub x10, x13, #2176
-  .inst 0x002011ca //   522 mac16 z[1::2] += x[314] (*) y[130]           toeplitz.py:42
-  sub x13, x9, #1792
-  .inst 0x002011cd //   526 mac16 z[1::2] += x[440] (*) y[434]           toeplitz.py:42
-  sub x12, x7, #1792
-  .inst 0x002011cc //   530 mac16 z[1::2] += x[504] (*) y[426]           toeplitz.py:42
-  sub x16, x11, #1792
-  .inst 0x002011d0 //   534 mac16 z[1::2] += x[56] (*) y[418]            toeplitz.py:42
-  sub x9, x15, #1792
-  .inst 0x002011c9 //   538 mac16 z[1::2] += x[120] (*) y[410]           toeplitz.py:42
-  sub x7, x6, #1792
-  .inst 0x002011c7 //   542 mac16 z[1::2] += x[184] (*) y[402]           toeplitz.py:42
-  sub x5, x14, #1792
-  .inst 0x002011c5 //   546 mac16 z[1::2] += x[248] (*) y[394]           toeplitz.py:42
-  sub x8, x10, #1792
-  .inst 0x002011c8 //   550 mac16 z[1::2] += x[312] (*) y[386]           toeplitz.py:42
-  sub x11, x13, #2432
-  .inst 0x002011cb //   554 mac16 z[1::2] += x[438] (*) y[50]            toeplitz.py:42
-  add x15, x3, #1864
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   419 ldy y3, [scratch+1864]                       matrices.py:25
-  add x6, x3, #1800
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   421 ldy y2, [scratch+1800]                       matrices.py:25
-  sub x14, x12, #2432
-  .inst 0x002011ce //   558 mac16 z[1::2] += x[502] (*) y[42]            toeplitz.py:42
-  sub x10, x16, #2432
-  .inst 0x002011ca //   562 mac16 z[1::2] += x[54] (*) y[34]             toeplitz.py:42
-  sub x13, x9, #2432
-  .inst 0x002011cd //   566 mac16 z[1::2] += x[118] (*) y[26]            toeplitz.py:42
-  sub x12, x7, #2432
-  .inst 0x002011cc //   570 mac16 z[1::2] += x[182] (*) y[18]            toeplitz.py:42
-  sub x16, x5, #2432
-  .inst 0x002011d0 //   574 mac16 z[1::2] += x[246] (*) y[10]            toeplitz.py:42
-  sub x9, x8, #2432
-  .inst 0x002011c9 //   578 mac16 z[1::2] += x[310] (*) y[2]             toeplitz.py:42
-  sub x7, x11, #1920
-  .inst 0x002011c7 //   582 mac16 z[1::2] += x[436] (*) y[178]           toeplitz.py:42
-  add x5, x3, #1992
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   447 ldy y5, [scratch+1992]                       matrices.py:25
-  add x8, x3, #1928
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   449 ldy y4, [scratch+1928]                       matrices.py:25
-  sub x11, x14, #1920
-  .inst 0x002011cb //   586 mac16 z[1::2] += x[500] (*) y[170]           toeplitz.py:42
-  sub x15, x10, #1920
-  .inst 0x002011cf //   590 mac16 z[1::2] += x[52] (*) y[162]            toeplitz.py:42
-  sub x6, x13, #1920
-  .inst 0x002011c6 //   594 mac16 z[1::2] += x[116] (*) y[154]           toeplitz.py:42
-  add x14, x3, #1024
-  movk x14, #0x4000, lsl #48
-  .inst 0x0020102e //   459 ldy y0,y1, [scratch+1024]                    matrices.py:25
-  sub x10, x12, #1920
-  .inst 0x002011ca //   598 mac16 z[1::2] += x[180] (*) y[146]           toeplitz.py:42
-  sub x13, x16, #1920
-  .inst 0x002011cd //   602 mac16 z[1::2] += x[244] (*) y[138]           toeplitz.py:42
-  sub x12, x9, #1920
-  .inst 0x002011cc //   606 mac16 z[1::2] += x[308] (*) y[130]           toeplitz.py:42
-  sub x16, x7, #1920
-  .inst 0x002011d0 //   610 mac16 z[1::2] += x[434] (*) y[306]           toeplitz.py:42
-  sub x9, x11, #1920
-  .inst 0x002011c9 //   614 mac16 z[1::2] += x[498] (*) y[298]           toeplitz.py:42
-  sub x7, x15, #1920
-  .inst 0x002011c7 //   618 mac16 z[1::2] += x[50] (*) y[290]            toeplitz.py:42
-  sub x5, x6, #1920
-  .inst 0x002011c5 //   622 mac16 z[1::2] += x[114] (*) y[282]           toeplitz.py:42
-  sub x8, x10, #1920
-  .inst 0x002011c8 //   626 mac16 z[1::2] += x[178] (*) y[274]           toeplitz.py:42
-  sub x11, x13, #1920
-  .inst 0x002011cb //   630 mac16 z[1::2] += x[242] (*) y[266]           toeplitz.py:42
-  add x15, x1, #1472
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   495 ldx x6, [a+1472]                             saber.py:56
-  sub x6, x12, #1920
-  .inst 0x002011c6 //   634 mac16 z[1::2] += x[306] (*) y[258]           toeplitz.py:42
-  movk x16, #0x2
-  .inst 0x002011d0 //   638 mac16 z[1::2] += x[384] (*) y[2]             toeplitz.py:42
-  add x14, x3, #1280
-  movk x14, #0x4400, lsl #48
-  .inst 0x0020102e //   503 ldy y4,y5, [scratch+1280]                    matrices.py:25
-  add x10, x3, #1152
-  movk x10, #0x4200, lsl #48
-  .inst 0x0020102a //   507 ldy y2,y3, [scratch+1152]                    matrices.py:25
-  sub x13, x16, #1920
-  .inst 0x002011cd //   642 mac16 z[1::2] += x[382] (*) y[130]           toeplitz.py:42
-  add x12, x3, #1408
-  movk x12, #0x4000, lsl #48
-  .inst 0x0020102c //   511 ldy y0,y1, [scratch+1408]                    matrices.py:25
-  sub x9, x16, #3840
-  .inst 0x002011c9 //   646 mac16 z[1::2] += x[380] (*) y[258]           toeplitz.py:42
-  sub x7, x9, #2304
-  .inst 0x002011c7 //   650 mac16 z[1::2] += x[378] (*) y[2]             toeplitz.py:42
-  add x5, x12, #384
-  .inst 0x00201025 //   515 ldy y0,y1, [scratch+1792]                    matrices.py:25
-  add x8, x14, #640
-  .inst 0x00201028 //   519 ldy y4,y5, [scratch+1920]                    matrices.py:25
-  add x11, x3, #1664
-  movk x11, #0x4600, lsl #48
-  .inst 0x0020102b //   523 ldy y6,y7, [scratch+1664]                    matrices.py:25
-  add x15, x10, #384
-  .inst 0x0020102f //   527 ldy y2,y3, [scratch+1536]                    matrices.py:25
-  movk x9, #0xe082
-  .inst 0x002011c9 //   654 mac16 z[1::2] += x[376] (*) y[130]           toeplitz.py:42
-  movk x13, #0xd982
-  .inst 0x002011cd //   658 mac16 z[1::2] += x[374] (*) y[386]           toeplitz.py:42
-  sub x6, x16, #3, lsl #12
-  .inst 0x002011c6 //   662 mac16 z[1::2] += x[372] (*) y[2]             toeplitz.py:42
-  sub x16, x6, #1792
-  .inst 0x002011d0 //   666 mac16 z[1::2] += x[370] (*) y[258]           toeplitz.py:42
-  movz x14, #0x1500
-  movk x14, #0x5b0, lsl #16
-  .inst 0x0020110e //   675 extrh y[256] = z[27]                         toeplitz.py:56
-  movz x10, #0x14c0
-  movk x10, #0x530, lsl #16
-  .inst 0x0020110a //   676 extrh y[192] = z[19]                         toeplitz.py:56
-  movz x12, #0x10c0
-  movk x12, #0x510, lsl #16
-  .inst 0x0020110c //   677 extrh x[192] = z[17]                         toeplitz.py:56
-  movz x7, #0x1140
-  movk x7, #0x610, lsl #16
-  .inst 0x00201107 //   678 extrh x[320] = z[33]                         toeplitz.py:56
-  movz x5, #0x1100
-  movk x5, #0x590, lsl #16
-  .inst 0x00201105 //   679 extrh x[256] = z[25]                         toeplitz.py:56
-  movz x8, #0xc0e0
-  movk x8, #0x173, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   693 vecint z[23] += x[240] + y[224]              toeplitz.py:68
-  movz x11, #0x1540
-  movk x11, #0x630, lsl #16
-  .inst 0x0020110b //   680 extrh y[320] = z[35]                         toeplitz.py:56
-  add x15, x8, #64
-  add x15, x15, #2064, lsl #12
-  .inst 0x0020124f //   694 vecint z[31] += x[304] + y[288]              toeplitz.py:68
-  add x9, x5, #1024, lsl #12
-  .inst 0x00201109 //   681 extrh x[256] = z[29]                         toeplitz.py:56
-  add x13, x1, #960
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   567 ldx x6, [a+960]                              saber.py:56
-  movz x6, #0x1080
-  movk x6, #0x490, lsl #16
-  .inst 0x00201106 //   682 extrh x[128] = z[9]                          toeplitz.py:56
-  add x16, x4, #64
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   571 ldy y4, [constants+64]                       saber.py:70
-  movz x14, #0x100
-  movk x14, #0x896, lsl #16
-  movk x14, #0x8000, lsl #48
-  .inst 0x002011ce //   682 mac16 z[9] = x[384] * y[256]                 saber.py:56
-  add x10, x1, #1984
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   575 ldx x7, [a+1984]                             saber.py:56
-  add x12, x14, #2064, lsl #12
-  .inst 0x002011cc //   677 mac16 z[17] = x[448] * y[256]                saber.py:56
-  .inst 0x00201024 //   579 ldy y0, [constants]                          strides.py:19
-  .inst 0x00201004 //   581 ldx x0, [constants]                          strides.py:19
-  movz x7, #0x1440
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //   683 extrh y[64] = z[3]                           toeplitz.py:56
-  movz x5, #0x1480
-  movk x5, #0x4b0, lsl #16
-  .inst 0x00201105 //   684 extrh y[128] = z[11]                         toeplitz.py:56
-  movz x8, #0x1040
-  movk x8, #0x410, lsl #16
-  .inst 0x00201108 //   685 extrh x[64] = z[1]                           toeplitz.py:56
-  add x11, x4, #0
-  movk x11, #0x100, lsl #48
-  .inst 0x0020108b //   685 ldz z1, [constants]                          strides.py:19
-  movk x15, #0xc0a0
-  movk x15, #0xf2, lsl #16
-  .inst 0x0020124f //   698 vecint z[15] += x[176] + y[160]              toeplitz.py:68
-  sub x9, x15, #64
-  sub x9, x9, #2064, lsl #12
-  .inst 0x00201249 //   699 vecint z[7] += x[112] + y[96]                toeplitz.py:68
-  add x13, x3, #200
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   603 ldy y3, [scratch+200]                        matrices.py:25
-  add x6, x3, #136
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   605 ldy y2, [scratch+136]                        matrices.py:25
-  movz x16, #0x10c0
-  movk x16, #0x550, lsl #16
-  .inst 0x00201110 //   686 extrh x[192] = z[21]                         toeplitz.py:56
-  sub x14, x15, #128
-  sub x14, x14, #3616, lsl #12
-  .inst 0x0020124e //   700 vecint z[1] += x[48] + y[32]                 toeplitz.py:68
-  movz x10, #0x1580
-  movk x10, #0x6b0, lsl #16
-  .inst 0x0020110a //   687 extrh y[384] = z[43]                         toeplitz.py:56
-  movz x12, #0x1080
-  movk x12, #0x4d0, lsl #16
-  .inst 0x0020110c //   688 extrh x[128] = z[13]                         toeplitz.py:56
-  add x7, x8, #1024, lsl #12
-  .inst 0x00201107 //   689 extrh x[64] = z[5]                           toeplitz.py:56
-  movk x15, #0x4000
-  movk x15, #0x173, lsl #16
-  movk x15, #0x5, lsl #32
-  .inst 0x0020124f //   701 vecint z[23] += x[208] + 0                   toeplitz.py:69
-  sub x5, x15, #2064, lsl #12
-  .inst 0x00201245 //   702 vecint z[15] += x[144] + 0                   toeplitz.py:69
-  movz x8, #0x1180
-  movk x8, #0x690, lsl #16
-  .inst 0x00201108 //   690 extrh x[384] = z[41]                         toeplitz.py:56
-  movk x9, #0xc160
-  movk x9, #0x275, lsl #16
-  .inst 0x00201249 //   704 vecint z[39] += x[368] + y[352]              toeplitz.py:68
-  movz x13, #0x1140
-  movk x13, #0x650, lsl #16
-  .inst 0x0020110d //   691 extrh x[320] = z[37]                         toeplitz.py:56
-  movz x6, #0x1400
-  movk x6, #0x7b0, lsl #16
-  .inst 0x00201106 //   692 extrh y[0] = z[59]                           toeplitz.py:56
-  movk x15, #0x71, lsl #16
-  .inst 0x0020124f //   703 vecint z[7] += x[80] + 0                     toeplitz.py:69
-  .inst 0x0020100b //   651 ldx x1, [constants]                          strides.py:19
-  movz x16, #0x15c0
-  movk x16, #0x730, lsl #16
-  .inst 0x00201110 //   693 extrh y[448] = z[51]                         toeplitz.py:56
-  movz x14, #0x1000
-  movk x14, #0x790, lsl #16
-  .inst 0x0020110e //   694 extrh x[0] = z[57]                           toeplitz.py:56
-  .inst 0x0020102b //   659 ldy y1, [constants]                          strides.py:19
-  movz x10, #0x11c0
-  movk x10, #0x710, lsl #16
-  .inst 0x0020110a //   695 extrh x[448] = z[49]                         toeplitz.py:56
-  movk x9, #0xc1e0
-  movk x9, #0x377, lsl #16
-  .inst 0x00201249 //   709 vecint z[55] += x[496] + y[480]              toeplitz.py:68
-  add x12, x9, #3648
-  add x12, x12, #1935, lsl #12
-  .inst 0x0020124c //   708 vecint z[63] += x[48] + y[32]                toeplitz.py:68
-  movz x7, #0x1500
-  movk x7, #0x410, lsl #16
-  .inst 0x00201107 //   709 extrh y[256] = z[1]                          toeplitz.py:69
-  add x5, x14, #1024, lsl #12
-  .inst 0x00201105 //   696 extrh x[0] = z[61]                           toeplitz.py:56
-  .inst 0x0020100b //   678 ldx x1, [constants]                          strides.py:19
-  movk x15, #0x3f0, lsl #16
-  .inst 0x0020124f //   712 vecint z[63] += x[16] + 0                    saber.py:74
-  movz x8, #0x1080
-  movk x8, #0x450, lsl #16
-  .inst 0x00201108 //   697 extrh x[128] = z[5]                          toeplitz.py:56
-  movk x15, #0x4100
-  movk x15, #0x3f1, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020124f //   726 vecint z[63] -= x[80] + y[256]               saber.py:74
-  movz x13, #0x1040
-  movk x13, #0x490, lsl #16
-  .inst 0x0020110d //   698 extrh x[64] = z[9]                           saber.py:56
-  movk x9, #0x4000
-  movk x9, #0x1f4, lsl #16
-  movk x9, #0x5, lsl #32
-  .inst 0x00201249 //   705 vecint z[31] += x[272] + 0                   toeplitz.py:69
-  sub x6, x12, #3712
-  sub x6, x6, #3999, lsl #12
-  .inst 0x00201246 //   710 vecint z[47] += x[432] + y[416]              toeplitz.py:68
-  movz x16, #0x1180
-  movk x16, #0x6d0, lsl #16
-  .inst 0x00201110 //   699 extrh x[384] = z[45]                         toeplitz.py:56
-  add x14, x9, #2064, lsl #12
-  .inst 0x0020124e //   713 vecint z[39] += x[336] + 0                   toeplitz.py:69
-  add x10, x1, #512
-  movk x10, #0x5200, lsl #48
-  .inst 0x0020100a //   684 ldx x2,x3,x4,x5, [a+512]                     saber.py:56
-  movz x12, #0xf8b2
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //   714 mac16 z[0::2] += x[126] (*) y[178]           toeplitz.py:42
-  movz x7, #0xf8aa
-  movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //   718 mac16 z[0::2] += x[190] (*) y[170]           toeplitz.py:42
-  movz x5, #0xf8a2
-  movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //   722 mac16 z[0::2] += x[254] (*) y[162]           toeplitz.py:42
-  movz x11, #0xf89a
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //   727 mac16 z[0::2] += x[318] (*) y[154]           toeplitz.py:42
-  movz x8, #0x2070, lsl #16
-  movk x8, #0xc02, lsl #48
-  .inst 0x00201248 //   707 vecint z[7] = z.u16 >> 3 round               saber.py:42
-  movz x15, #0x11c0
-  movk x15, #0x750, lsl #16
-  .inst 0x0020110f //   700 extrh x[448] = z[53]                         toeplitz.py:56
-  movk x9, #0x2f6, lsl #16
-  .inst 0x00201249 //   731 vecint z[47] += x[400] + 0                   toeplitz.py:69
-  add x13, x9, #2064, lsl #12
-  .inst 0x0020124d //   732 vecint z[55] += x[464] + 0                   toeplitz.py:69
-  add x6, x1, #768
-  movk x6, #0x4600, lsl #48
-  .inst 0x00201006 //   692 ldx x6,x7, [a+768]                           saber.py:56
-  movz x16, #0xf892
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //   733 mac16 z[0::2] += x[382] (*) y[146]           toeplitz.py:42
-  add x14, x3, #328
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   696 ldy y6, [scratch+328]                        matrices.py:25
-  movk x8, #0x21f0, lsl #16
-  .inst 0x00201248 //   711 vecint z[31] = z.u16 >> 3 round              saber.py:42
-  add x10, x0, #192
-  movk x10, #0x1f00, lsl #48
-  .inst 0x002010aa //   726 stz z31, [out+192]                           saber.py:42
-  add x12, x3, #264
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   698 ldy y5, [scratch+264]                        matrices.py:25
-  add x7, x1, #896
-  .inst 0x00201007 //   700 ldx x0, [a+896]                              saber.py:56
-  movz x5, #0xf88a
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //   737 mac16 z[0::2] += x[446] (*) y[138]           toeplitz.py:42
-  movz x11, #0xf882
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //   741 mac16 z[0::2] += x[510] (*) y[130]           toeplitz.py:42
-  movz x15, #0xf172
-  movk x15, #0x1, lsl #16
-  .inst 0x002011cf //   745 mac16 z[0::2] += x[124] (*) y[370]           toeplitz.py:42
-  movz x9, #0xf16a
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //   749 mac16 z[0::2] += x[188] (*) y[362]           toeplitz.py:42
-  movz x13, #0xf162
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //   753 mac16 z[0::2] += x[252] (*) y[354]           toeplitz.py:42
-  movz x6, #0xf15a
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //   757 mac16 z[0::2] += x[316] (*) y[346]           toeplitz.py:42
-  sub x16, x16, #1856
-  .inst 0x002011d0 //   761 mac16 z[0::2] += x[380] (*) y[338]           toeplitz.py:42
-  movk x8, #0x20f0, lsl #16
-  .inst 0x00201248 //   706 vecint z[15] = z.u16 >> 3 round              saber.py:42
-  add x14, x0, #64
-  movk x14, #0xf00, lsl #48
-  .inst 0x002010ae //   731 stz z15, [out+64]                            saber.py:42
-  add x10, x3, #968
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   702 ldy y7, [scratch+968]                        matrices.py:25
-  add x12, x3, #392
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   704 ldy y1, [scratch+392]                        matrices.py:25
-  add x7, x3, #648
-  .inst 0x00201027 //   706 ldy y0, [scratch+648]                        matrices.py:25
-  add x5, x3, #520
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   708 ldy y4, [scratch+520]                        matrices.py:25
-  add x11, x3, #840
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   710 ldy y3, [scratch+840]                        matrices.py:25
-  movz x15, #0xf14a
-  movk x15, #0x6, lsl #16
-  .inst 0x002011cf //   765 mac16 z[0::2] += x[444] (*) y[330]           toeplitz.py:42
-  movz x9, #0xf142
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //   769 mac16 z[0::2] += x[508] (*) y[322]           toeplitz.py:42
-  add x13, x3, #456
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   712 ldy y2, [scratch+456]                        matrices.py:25
-  movz x6, #0xe872
-  movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //   773 mac16 z[0::2] += x[122] (*) y[114]           toeplitz.py:42
-  add x16, x3, #584
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   714 ldy y5, [scratch+584]                        matrices.py:25
-  add x8, x3, #904
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   716 ldy y6, [scratch+904]                        matrices.py:25
-  movz x14, #0xe86a
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //   777 mac16 z[0::2] += x[186] (*) y[106]           toeplitz.py:42
-  movz x10, #0xe862
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //   781 mac16 z[0::2] += x[250] (*) y[98]            toeplitz.py:42
-  movz x12, #0xe85a
-  movk x12, #0x4, lsl #16
-  .inst 0x002011cc //   785 mac16 z[0::2] += x[314] (*) y[90]            toeplitz.py:42
-  movz x7, #0xe852
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //   789 mac16 z[0::2] += x[378] (*) y[82]            toeplitz.py:42
-  sub x5, x15, #2304
-  .inst 0x002011c5 //   793 mac16 z[0::2] += x[442] (*) y[74]            toeplitz.py:42
-  sub x11, x9, #2304
-  .inst 0x002011cb //   797 mac16 z[0::2] += x[506] (*) y[66]            toeplitz.py:42
-  sub x15, x6, #1856
-  .inst 0x002011cf //   801 mac16 z[0::2] += x[120] (*) y[306]           toeplitz.py:42
-  sub x9, x14, #1856
-  .inst 0x002011c9 //   805 mac16 z[0::2] += x[184] (*) y[298]           toeplitz.py:42
-  add x13, x3, #712
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   718 ldy y1, [scratch+712]                        matrices.py:25
-  sub x6, x10, #1856
-  .inst 0x002011c6 //   809 mac16 z[0::2] += x[248] (*) y[290]           toeplitz.py:42
-  sub x16, x12, #1856
-  .inst 0x002011d0 //   813 mac16 z[0::2] += x[312] (*) y[282]           toeplitz.py:42
-  sub x8, x7, #1856
-  .inst 0x002011c8 //   817 mac16 z[0::2] += x[376] (*) y[274]           toeplitz.py:42
-  add x14, x3, #776
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   720 ldy y2, [scratch+776]                        matrices.py:25
-  sub x10, x5, #1856
-  .inst 0x002011ca //   821 mac16 z[0::2] += x[440] (*) y[266]           toeplitz.py:42
-  sub x12, x11, #1856
-  .inst 0x002011cc //   825 mac16 z[0::2] += x[504] (*) y[258]           toeplitz.py:42
-  sub x7, x15, #2304
-  .inst 0x002011c7 //   829 mac16 z[0::2] += x[118] (*) y[50]            toeplitz.py:42
-  sub x5, x9, #2304
-  .inst 0x002011c5 //   833 mac16 z[0::2] += x[182] (*) y[42]            toeplitz.py:42
-  sub x11, x6, #2304
-  .inst 0x002011cb //   837 mac16 z[0::2] += x[246] (*) y[34]            toeplitz.py:42
-  sub x15, x16, #2304
-  .inst 0x002011cf //   841 mac16 z[0::2] += x[310] (*) y[26]            toeplitz.py:42
-  sub x9, x8, #2304
-  .inst 0x002011c9 //   845 mac16 z[0::2] += x[374] (*) y[18]            toeplitz.py:42
-  sub x13, x10, #2304
-  .inst 0x002011cd //   849 mac16 z[0::2] += x[438] (*) y[10]            toeplitz.py:42
-  sub x6, x12, #2304
-  .inst 0x002011c6 //   853 mac16 z[0::2] += x[502] (*) y[2]             toeplitz.py:42
-  sub x16, x7, #1920
-  .inst 0x002011d0 //   857 mac16 z[0::2] += x[116] (*) y[178]           toeplitz.py:42
-  sub x8, x5, #1920
-  .inst 0x002011c8 //   861 mac16 z[0::2] += x[180] (*) y[170]           toeplitz.py:42
-  sub x14, x11, #1920
-  .inst 0x002011ce //   865 mac16 z[0::2] += x[244] (*) y[162]           toeplitz.py:42
-  sub x10, x15, #1920
-  .inst 0x002011ca //   869 mac16 z[0::2] += x[308] (*) y[154]           toeplitz.py:42
-  sub x12, x9, #1920
-  .inst 0x002011cc //   873 mac16 z[0::2] += x[372] (*) y[146]           toeplitz.py:42
-  sub x7, x13, #1920
-  .inst 0x002011c7 //   877 mac16 z[0::2] += x[436] (*) y[138]           toeplitz.py:42
-  sub x5, x6, #1920
-  .inst 0x002011c5 //   881 mac16 z[0::2] += x[500] (*) y[130]           toeplitz.py:42
-  sub x11, x16, #1792
-  .inst 0x002011cb //   885 mac16 z[0::2] += x[114] (*) y[434]           toeplitz.py:42
-  add x15, x3, #128
-  movk x15, #0x5200, lsl #48
-  .inst 0x0020102f //   750 ldy y2,y3,y4,y5, [scratch+128]               matrices.py:25
-  sub x9, x8, #1792
-  .inst 0x002011c9 //   889 mac16 z[0::2] += x[178] (*) y[426]           toeplitz.py:42
-  sub x13, x14, #1792
-  .inst 0x002011cd //   893 mac16 z[0::2] += x[242] (*) y[418]           toeplitz.py:42
-  sub x6, x10, #1792
-  .inst 0x002011c6 //   897 mac16 z[0::2] += x[306] (*) y[410]           toeplitz.py:42
-  add x16, x1, #960
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   762 ldx x1, [a+960]                              saber.py:56
-  sub x8, x12, #1792
-  .inst 0x002011c8 //   901 mac16 z[0::2] += x[370] (*) y[402]           toeplitz.py:42
-  sub x14, x7, #1792
-  .inst 0x002011ce //   905 mac16 z[0::2] += x[434] (*) y[394]           toeplitz.py:42
-  sub x10, x5, #1792
-  .inst 0x002011ca //   909 mac16 z[0::2] += x[498] (*) y[386]           toeplitz.py:42
-  add x12, x3, #0
-  movk x12, #0x4600, lsl #48
-  .inst 0x0020102c //   774 ldy y6,y7, [scratch]                         matrices.py:25
-  movk x11, #0x182
-  .inst 0x002011cb //   913 mac16 z[0::2] += x[64] (*) y[386]            toeplitz.py:42
-  movz x7, #0xf882
-  .inst 0x002011c7 //   917 mac16 z[0::2] += x[62] (*) y[130]            toeplitz.py:42
-  movz x5, #0xf102
-  .inst 0x002011c5 //   921 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
-  add x15, x3, #384
-  movk x15, #0x4200, lsl #48
-  .inst 0x0020102f //   786 ldy y2,y3, [scratch+384]                     matrices.py:25
-  movz x9, #0xe882
-  .inst 0x002011c9 //   925 mac16 z[0::2] += x[58] (*) y[130]            toeplitz.py:42
-  add x13, x3, #512
-  movk x13, #0x5400, lsl #48
-  .inst 0x0020102d //   790 ldy y4,y5,y6,y7, [scratch+512]               matrices.py:25
-  movz x6, #0xe102
-  .inst 0x002011c6 //   929 mac16 z[0::2] += x[56] (*) y[258]            toeplitz.py:42
-  movz x16, #0xd982
-  .inst 0x002011d0 //   933 mac16 z[0::2] += x[54] (*) y[386]            toeplitz.py:42
-  add x8, x12, #768
-  .inst 0x00201028 //   798 ldy y6,y7, [scratch+768]                     matrices.py:25
-  add x14, x3, #1160
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //   802 ldy y5, [scratch+1160]                       matrices.py:25
-  add x10, x1, #1792
-  movk x10, #0x4300, lsl #48
-  .inst 0x0020100a //   804 ldx x3,x4, [a+1792]                          saber.py:56
-  add x12, x1, #1920
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //   808 ldx x5, [a+1920]                             saber.py:56
-  add x11, x3, #1096
-  .inst 0x0020102b //   810 ldy y0, [scratch+1096]                       matrices.py:25
-  add x7, x15, #512
-  .inst 0x00201027 //   812 ldy y2,y3, [scratch+896]                     matrices.py:25
-  movz x5, #0x1180
-  movk x5, #0x510, lsl #16
-  .inst 0x00201105 //   937 extrh x[384] = z[17]                         saber.py:56
-  movz x15, #0xd182
-  .inst 0x002011cf //   938 mac16 z[0::2] += x[52] (*) y[386]            toeplitz.py:42
-  movz x9, #0xc882
-  .inst 0x002011c9 //   942 mac16 z[0::2] += x[50] (*) y[130]            toeplitz.py:42
-  add x13, x1, #1536
-  movk x13, #0x5700, lsl #48
-  .inst 0x0020100d //   816 ldx x7,x0,x1,x2, [a+1536]                    saber.py:56
-  add x6, x3, #1224
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   824 ldy y6, [scratch+1224]                       matrices.py:25
-  add x16, x3, #1032
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   826 ldy y7, [scratch+1032]                       matrices.py:25
-  movz x8, #0x1f2
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //   946 mac16 z[0::2] += x[448] (*) y[498]           toeplitz.py:42
-  movz x14, #0x1ea
-  .inst 0x002011ce //   950 mac16 z[0::2] += x[0] (*) y[490]             toeplitz.py:42
-  movz x10, #0x1e2
-  movk x10, #0x1, lsl #16
-  .inst 0x002011ca //   954 mac16 z[0::2] += x[64] (*) y[482]            toeplitz.py:42
-  movz x12, #0x1da
-  movk x12, #0x2, lsl #16
-  .inst 0x002011cc //   958 mac16 z[0::2] += x[128] (*) y[474]           toeplitz.py:42
-  movz x11, #0x1d2
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //   962 mac16 z[0::2] += x[192] (*) y[466]           toeplitz.py:42
-  movz x7, #0x1ca
-  movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //   966 mac16 z[0::2] += x[256] (*) y[458]           toeplitz.py:42
-  movz x5, #0x1c2
-  movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //   970 mac16 z[0::2] += x[320] (*) y[450]           toeplitz.py:42
-  sub x15, x8, #2176
-  .inst 0x002011cf //   974 mac16 z[0::2] += x[446] (*) y[370]           toeplitz.py:42
-  movk x8, #0xf96a
-  .inst 0x002011c8 //   978 mac16 z[0::2] += x[510] (*) y[362]           toeplitz.py:42
-  movz x9, #0xf962
-  .inst 0x002011c9 //   982 mac16 z[0::2] += x[62] (*) y[354]            toeplitz.py:42
-  movk x10, #0xf95a
-  .inst 0x002011ca //   986 mac16 z[0::2] += x[126] (*) y[346]           toeplitz.py:42
-  sub x13, x11, #2176
-  .inst 0x002011cd //   990 mac16 z[0::2] += x[190] (*) y[338]           toeplitz.py:42
-  movz x6, #0x2270, lsl #16
-  movk x6, #0xc02, lsl #48
-  .inst 0x00201246 //   937 vecint z[39] = z.u16 >> 3 round              saber.py:42
-  add x16, x3, #1352
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   862 ldy y1, [scratch+1352]                       matrices.py:25
-  add x14, x3, #1480
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   864 ldy y4, [scratch+1480]                       matrices.py:25
-  add x12, x3, #1416
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   866 ldy y3, [scratch+1416]                       matrices.py:25
-  sub x11, x7, #2176
-  .inst 0x002011cb //   994 mac16 z[0::2] += x[254] (*) y[330]           toeplitz.py:42
-  add x7, x3, #1288
-  .inst 0x00201027 //   868 ldy y0, [scratch+1288]                       matrices.py:25
-  sub x5, x5, #2176
-  .inst 0x002011c5 //   998 mac16 z[0::2] += x[318] (*) y[322]           toeplitz.py:42
-  sub x15, x15, #2368
-  .inst 0x002011cf //  1002 mac16 z[0::2] += x[444] (*) y[50]            toeplitz.py:42
-  sub x8, x8, #2368
-  .inst 0x002011c8 //  1006 mac16 z[0::2] += x[508] (*) y[42]            toeplitz.py:42
-  movz x9, #0xf022
-  .inst 0x002011c9 //  1010 mac16 z[0::2] += x[60] (*) y[34]             toeplitz.py:42
-  sub x10, x10, #2368
-  .inst 0x002011ca //  1014 mac16 z[0::2] += x[124] (*) y[26]            toeplitz.py:42
-  sub x13, x13, #2368
-  .inst 0x002011cd //  1018 mac16 z[0::2] += x[188] (*) y[18]            toeplitz.py:42
-  sub x6, x11, #2368
-  .inst 0x002011c6 //  1022 mac16 z[0::2] += x[252] (*) y[10]            toeplitz.py:42
-  sub x16, x5, #2368
-  .inst 0x002011d0 //  1026 mac16 z[0::2] += x[316] (*) y[2]             toeplitz.py:42
-  sub x14, x15, #1856
-  .inst 0x002011ce //  1030 mac16 z[0::2] += x[442] (*) y[242]           toeplitz.py:42
-  sub x12, x8, #1856
-  .inst 0x002011cc //  1034 mac16 z[0::2] += x[506] (*) y[234]           toeplitz.py:42
-  movz x11, #0xe8e2
-  .inst 0x002011cb //  1038 mac16 z[0::2] += x[58] (*) y[226]            toeplitz.py:42
-  sub x7, x10, #1856
-  .inst 0x002011c7 //  1042 mac16 z[0::2] += x[122] (*) y[218]           toeplitz.py:42
-  add x5, x3, #1608
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   914 ldy y6, [scratch+1608]                       matrices.py:25
-  add x15, x3, #1544
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   916 ldy y5, [scratch+1544]                       matrices.py:25
-  sub x8, x13, #1856
-  .inst 0x002011c8 //  1046 mac16 z[0::2] += x[186] (*) y[210]           toeplitz.py:42
-  sub x9, x6, #1856
-  .inst 0x002011c9 //  1050 mac16 z[0::2] += x[250] (*) y[202]           toeplitz.py:42
-  sub x10, x16, #1856
-  .inst 0x002011ca //  1054 mac16 z[0::2] += x[314] (*) y[194]           toeplitz.py:42
-  sub x13, x14, #1920
-  .inst 0x002011cd //  1058 mac16 z[0::2] += x[440] (*) y[370]           toeplitz.py:42
-  sub x6, x12, #1920
-  .inst 0x002011c6 //  1062 mac16 z[0::2] += x[504] (*) y[362]           toeplitz.py:42
-  movz x16, #0xe162
-  .inst 0x002011d0 //  1066 mac16 z[0::2] += x[56] (*) y[354]            toeplitz.py:42
-  sub x14, x7, #1920
-  .inst 0x002011ce //  1070 mac16 z[0::2] += x[120] (*) y[346]           toeplitz.py:42
-  sub x12, x8, #1920
-  .inst 0x002011cc //  1074 mac16 z[0::2] += x[184] (*) y[338]           toeplitz.py:42
-  add x11, x3, #1864
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   939 ldy y2, [scratch+1864]                       matrices.py:25
-  add x7, x3, #1672
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   941 ldy y7, [scratch+1672]                       matrices.py:25
-  add x5, x3, #1736
-  .inst 0x00201025 //   943 ldy y0, [scratch+1736]                       matrices.py:25
-  sub x15, x9, #1920
-  .inst 0x002011cf //  1078 mac16 z[0::2] += x[248] (*) y[330]           toeplitz.py:42
-  sub x8, x10, #1920
-  .inst 0x002011c8 //  1082 mac16 z[0::2] += x[312] (*) y[322]           toeplitz.py:42
-  sub x9, x13, #1920
-  .inst 0x002011c9 //  1086 mac16 z[0::2] += x[438] (*) y[498]           toeplitz.py:42
-  sub x10, x6, #1920
-  .inst 0x002011ca //  1090 mac16 z[0::2] += x[502] (*) y[490]           toeplitz.py:42
-  movz x13, #0xd9e2
-  .inst 0x002011cd //  1094 mac16 z[0::2] += x[54] (*) y[482]            toeplitz.py:42
-  add x6, x3, #1800
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   959 ldy y1, [scratch+1800]                       matrices.py:25
-  sub x16, x14, #1920
-  .inst 0x002011d0 //  1098 mac16 z[0::2] += x[118] (*) y[474]           toeplitz.py:42
-  sub x14, x12, #1920
-  .inst 0x002011ce //  1102 mac16 z[0::2] += x[182] (*) y[466]           toeplitz.py:42
-  sub x12, x15, #1920
-  .inst 0x002011cc //  1106 mac16 z[0::2] += x[246] (*) y[458]           toeplitz.py:42
-  sub x11, x8, #1920
-  .inst 0x002011cb //  1110 mac16 z[0::2] += x[310] (*) y[450]           toeplitz.py:42
-  sub x7, x9, #2432
-  .inst 0x002011c7 //  1114 mac16 z[0::2] += x[436] (*) y[114]           toeplitz.py:42
-  sub x5, x10, #2432
-  .inst 0x002011c5 //  1118 mac16 z[0::2] += x[500] (*) y[106]           toeplitz.py:42
-  movz x15, #0xd062
-  .inst 0x002011cf //  1122 mac16 z[0::2] += x[52] (*) y[98]             toeplitz.py:42
-  sub x8, x16, #2432
-  .inst 0x002011c8 //  1126 mac16 z[0::2] += x[116] (*) y[90]            toeplitz.py:42
-  sub x9, x14, #2432
-  .inst 0x002011c9 //  1130 mac16 z[0::2] += x[180] (*) y[82]            toeplitz.py:42
-  sub x10, x12, #2432
-  .inst 0x002011ca //  1134 mac16 z[0::2] += x[244] (*) y[74]            toeplitz.py:42
-  sub x13, x11, #2432
-  .inst 0x002011cd //  1138 mac16 z[0::2] += x[308] (*) y[66]            toeplitz.py:42
-  add x6, x3, #1280
-  movk x6, #0x4300, lsl #48
-  .inst 0x00201026 //  1003 ldy y3,y4, [scratch+1280]                    matrices.py:25
-  add x16, x3, #1928
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1007 ldy y5, [scratch+1928]                       matrices.py:25
-  add x14, x3, #1992
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1009 ldy y6, [scratch+1992]                       matrices.py:25
-  add x12, x3, #1024
-  movk x12, #0x5700, lsl #48
-  .inst 0x0020102c //  1011 ldy y7,y0,y1,y2, [scratch+1024]              matrices.py:25
-  sub x11, x7, #1792
-  .inst 0x002011cb //  1142 mac16 z[0::2] += x[434] (*) y[370]           toeplitz.py:42
-  sub x7, x5, #1792
-  .inst 0x002011c7 //  1146 mac16 z[0::2] += x[498] (*) y[362]           toeplitz.py:42
-  add x5, x1, #1984
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  1019 ldx x6, [a+1984]                             saber.py:56
-  movz x15, #0xc962
-  .inst 0x002011cf //  1150 mac16 z[0::2] += x[50] (*) y[354]            toeplitz.py:42
-  add x8, x4, #0
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1021 ldx x7, [constants]                          strides.py:19
-  movz x9, #0xc95a
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //  1154 mac16 z[0::2] += x[114] (*) y[346]           toeplitz.py:42
-  movz x10, #0xc952
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //  1158 mac16 z[0::2] += x[178] (*) y[338]           toeplitz.py:42
-  movz x13, #0xc94a
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //  1162 mac16 z[0::2] += x[242] (*) y[330]           toeplitz.py:42
-  movz x6, #0xc942
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //  1166 mac16 z[0::2] += x[306] (*) y[322]           toeplitz.py:42
-  movk x11, #0x1c2
-  .inst 0x002011cb //  1170 mac16 z[0::2] += x[384] (*) y[450]           toeplitz.py:42
-  sub x16, x11, #2432
-  .inst 0x002011d0 //  1174 mac16 z[0::2] += x[382] (*) y[66]            toeplitz.py:42
-  sub x14, x16, #1920
-  .inst 0x002011ce //  1178 mac16 z[0::2] += x[380] (*) y[194]           toeplitz.py:42
-  add x12, x3, #1408
-  movk x12, #0x5500, lsl #48
-  .inst 0x0020102c //  1043 ldy y5,y6,y7,y0, [scratch+1408]              matrices.py:25
-  add x7, x6, #18, lsl #12
-  .inst 0x002011c7 //  1182 mac16 z[0::2] += x[378] (*) y[322]           toeplitz.py:42
-  add x5, x3, #1664
-  movk x5, #0x4300, lsl #48
-  .inst 0x00201025 //  1051 ldy y3,y4, [scratch+1664]                    matrices.py:25
-  sub x15, x7, #1920
-  .inst 0x002011cf //  1186 mac16 z[0::2] += x[376] (*) y[450]           toeplitz.py:42
-  add x8, x12, #384
-  .inst 0x00201028 //  1055 ldy y5,y6,y7,y0, [scratch+1792]              matrices.py:25
-  movk x7, #0xd8c2
-  .inst 0x002011c7 //  1190 mac16 z[0::2] += x[374] (*) y[194]           toeplitz.py:42
-  sub x9, x7, #1920
-  .inst 0x002011c9 //  1194 mac16 z[0::2] += x[372] (*) y[322]           toeplitz.py:42
-  sub x10, x7, #3840
-  .inst 0x002011ca //  1198 mac16 z[0::2] += x[370] (*) y[450]           toeplitz.py:42
-  movz x13, #0x14c0
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //  1207 extrh y[192] = z[10]                         toeplitz.py:56
-  movz x6, #0x1500
-  movk x6, #0x520, lsl #16
-  .inst 0x00201106 //  1208 extrh y[256] = z[18]                         toeplitz.py:56
-  movz x11, #0x1080
-  movk x11, #0x500, lsl #16
-  .inst 0x0020110b //  1209 extrh x[128] = z[16]                         toeplitz.py:56
-  movz x16, #0x10c0
-  movk x16, #0x580, lsl #16
-  .inst 0x00201110 //  1210 extrh x[192] = z[24]                         toeplitz.py:56
-  movz x14, #0x1540
-  movk x14, #0x5a0, lsl #16
-  .inst 0x0020110e //  1211 extrh y[320] = z[26]                         toeplitz.py:56
-  movz x12, #0xc120
-  movk x12, #0x162, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1225 vecint z[22] += x[176] + y[288]              toeplitz.py:68
-  movz x5, #0x1480
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //  1212 extrh y[128] = z[2]                          toeplitz.py:56
-  movz x15, #0x1000
-  movk x15, #0x400, lsl #16
-  .inst 0x0020110f //  1213 extrh x[0] = z[0]                            toeplitz.py:56
-  .inst 0x00201084 //  1213 ldz z0, [constants]                          strides.py:19
-  movz x8, #0x2370, lsl #16
-  movk x8, #0xc02, lsl #48
-  .inst 0x00201248 //  1202 vecint z[55] = z.u16 >> 3 round              saber.py:42
-  add x7, x4, #0
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1103 ldy y1, [constants]                          strides.py:19
-  movk x12, #0xc060
-  movk x12, #0x7, lsl #16
-  .inst 0x0020124c //  1227 vecint z[0] += x[496] + y[96]                toeplitz.py:68
-  movz x9, #0x1040
-  movk x9, #0x480, lsl #16
-  .inst 0x00201109 //  1214 extrh x[64] = z[8]                           toeplitz.py:56
-  add x10, x12, #64
-  add x10, x10, #1424, lsl #12
-  .inst 0x0020124a //  1228 vecint z[6] += x[48] + y[160]                toeplitz.py:68
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  1115 ldy y2, [constants]                          strides.py:19
-  add x13, x0, #256
-  movk x13, #0x2700, lsl #48
-  .inst 0x002010ad //  1202 stz z39, [out+256]                           saber.py:42
-  movz x6, #0x1440
-  movk x6, #0x7a0, lsl #16
-  .inst 0x00201106 //  1215 extrh y[64] = z[58]                          toeplitz.py:56
-  add x11, x12, #128
-  add x11, x11, #3488, lsl #12
-  .inst 0x0020124b //  1229 vecint z[14] += x[112] + y[224]              toeplitz.py:68
-  .inst 0x00201004 //  1127 ldx x0, [constants]                          strides.py:19
-  movk x9, #0x7c0, lsl #16
-  .inst 0x00201109 //  1216 extrh x[64] = z[60]                          toeplitz.py:56
-  movz x16, #0x11c0
-  movk x16, #0x780, lsl #16
-  .inst 0x00201110 //  1217 extrh x[448] = z[56]                         toeplitz.py:56
-  .inst 0x00201007 //  1135 ldx x2, [constants]                          strides.py:19
-  movz x14, #0x1140
-  movk x14, #0x680, lsl #16
-  .inst 0x0020110e //  1218 extrh x[320] = z[40]                         toeplitz.py:56
-  add x5, x15, #1280
-  .inst 0x00201105 //  1236 extrh y[256] = z[0]                          toeplitz.py:69
-  sub x15, x8, #2048, lsl #12
-  .inst 0x0020124f //  1203 vecint z[47] = z.u16 >> 3 round              saber.py:42
-  movz x8, #0x1180
-  movk x8, #0x700, lsl #16
-  .inst 0x00201108 //  1219 extrh x[384] = z[48]                         toeplitz.py:56
-  movz x12, #0x1400
-  movk x12, #0x720, lsl #16
-  .inst 0x0020110c //  1220 extrh y[0] = z[50]                           toeplitz.py:56
-  movk x10, #0xc020
-  movk x10, #0x366, lsl #16
-  .inst 0x0020124a //  1234 vecint z[54] += x[432] + y[32]               toeplitz.py:68
-  movz x13, #0x1580
-  movk x13, #0x620, lsl #16
-  .inst 0x0020110d //  1221 extrh y[384] = z[34]                         toeplitz.py:56
-  add x6, x0, #320
-  movk x6, #0x2f00, lsl #48
-  .inst 0x002010a6 //  1222 stz z47, [out+320]                           saber.py:42
-  movz x11, #0x15c0
-  movk x11, #0x6a0, lsl #16
-  .inst 0x0020110b //  1223 extrh y[448] = z[42]                         toeplitz.py:56
-  movz x9, #0x1100
-  movk x9, #0x600, lsl #16
-  .inst 0x00201109 //  1224 extrh x[256] = z[32]                         toeplitz.py:56
-  movk x10, #0xc160
-  movk x10, #0x1e3, lsl #16
-  .inst 0x0020124a //  1238 vecint z[30] += x[240] + y[352]              toeplitz.py:68
-  add x16, x10, #64
-  add x16, x16, #2064, lsl #12
-  .inst 0x00201250 //  1239 vecint z[38] += x[304] + y[416]              toeplitz.py:68
-  movk x10, #0xc1e0
-  movk x10, #0x2e5, lsl #16
-  .inst 0x0020124a //  1237 vecint z[46] += x[368] + y[480]              toeplitz.py:68
-  sub x7, x14, #3072, lsl #12
-  .inst 0x00201107 //  1225 extrh x[320] = z[28]                         toeplitz.py:56
-  sub x14, x8, #3072, lsl #12
-  .inst 0x0020110e //  1226 extrh x[384] = z[36]                         toeplitz.py:56
-  movk x10, #0x4000
-  movk x10, #0x1e5, lsl #16
+  .inst 0x00201025 //     0 ldy y7, [constants+64]                       saber.py:70
+  add x6, x2, #256
+  movk x6, #0x400, lsl #48
+  add x7, x3, #768
+  movk x7, #0x2600, lsl #48
+  movz x8, #0x1003, lsl #32
+  movk x8, #0x2, lsl #48
+  add x9, x4, #0
+  movz x10, #0x8000
+  movk x10, #0x42c5, lsl #16
   movk x10, #0x5, lsl #32
-  .inst 0x0020124a //  1244 vecint z[30] += x[336] + 0                   toeplitz.py:69
-  movk x15, #0x21e0, lsl #16
-  .inst 0x0020124f //  1248 vecint z[30] = z.u16 >> 3 round              saber.py:42
-  movk x16, #0xc060
-  movk x16, #0x3e7, lsl #16
-  .inst 0x00201250 //  1231 vecint z[62] += x[496] + y[96]               toeplitz.py:68
-  movk x15, #0x23f0, lsl #16
-  .inst 0x0020124f //  1204 vecint z[63] = z.u16 >> 3 round              saber.py:42
-  add x5, x0, #0
-  movk x5, #0x700, lsl #48
-  .inst 0x002010a5 //  1204 stz z7, [out]                                saber.py:42
-  movz x8, #0x1000
-  movk x8, #0x740, lsl #16
-  .inst 0x00201108 //  1227 extrh x[0] = z[52]                           toeplitz.py:56
-  movk x10, #0x360, lsl #16
-  .inst 0x0020124a //  1245 vecint z[54] += x[16] + 0                    toeplitz.py:69
-  movz x12, #0x10c0
-  movk x12, #0x440, lsl #16
-  .inst 0x0020110c //  1228 extrh x[192] = z[4]                          toeplitz.py:56
-  add x13, x0, #384
-  movk x13, #0x3700, lsl #48
-  .inst 0x002010ad //  1229 stz z55, [out+384]                           saber.py:42
-  sub x6, x15, #2304, lsl #12
-  .inst 0x00201246 //  1249 vecint z[54] = z.u16 >> 3 round              saber.py:42
-  sub x11, x9, #3072, lsl #12
-  .inst 0x0020110b //  1230 extrh x[256] = z[20]                         toeplitz.py:56
-  movk x10, #0x164, lsl #16
-  .inst 0x0020124a //  1246 vecint z[22] += x[272] + 0                   toeplitz.py:69
-  movk x10, #0x3e1, lsl #16
-  .inst 0x0020124a //  1235 vecint z[62] += x[80] + 0                    saber.py:74
-  movk x16, #0x4100
-  movk x16, #0x3e2, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201250 //  1250 vecint z[62] -= x[144] + y[256]              saber.py:74
-  add x9, x12, #2048, lsl #12
-  .inst 0x00201109 //  1231 extrh x[192] = z[12]                         toeplitz.py:56
-  sub x7, x15, #256, lsl #12
-  .inst 0x00201247 //  1254 vecint z[62] = z.u16 >> 3 round              saber.py:42
-  sub x14, x12, #64
-  .inst 0x0020110e //  1232 extrh x[128] = z[4]                          toeplitz.py:56
-  movk x10, #0xe3, lsl #16
-  .inst 0x0020124a //  1247 vecint z[14] += x[208] + 0                   toeplitz.py:69
-  movk x15, #0x2160, lsl #16
-  .inst 0x0020124f //  1251 vecint z[22] = z.u16 >> 3 round              saber.py:42
-  movk x6, #0x2170, lsl #16
-  .inst 0x00201246 //  1219 vecint z[23] = z.u16 >> 3 round              saber.py:42
-  add x5, x0, #448
-  movk x5, #0x3f00, lsl #48
-  .inst 0x002010a5 //  1233 stz z63, [out+448]                           saber.py:42
-  movz x8, #0x11c0
-  movk x8, #0x6c0, lsl #16
-  .inst 0x00201108 //  1234 extrh x[448] = z[44]                         toeplitz.py:56
-  movk x10, #0x266, lsl #16
-  .inst 0x0020124a //  1252 vecint z[38] += x[400] + 0                   toeplitz.py:69
-  add x12, x0, #704
-  movk x12, #0x1e00, lsl #48
-  .inst 0x002010ac //  1257 stz z30, [out+704]                           saber.py:42
-  add x13, x0, #960
-  movk x13, #0x3e00, lsl #48
-  .inst 0x002010ad //  1263 stz z62, [out+960]                           saber.py:42
-  add x11, x10, #2064, lsl #12
-  .inst 0x0020124b //  1253 vecint z[46] += x[464] + 0                   toeplitz.py:69
-  movk x7, #0x22e0, lsl #16
-  .inst 0x00201247 //  1257 vecint z[46] = z.u16 >> 3 round              saber.py:42
-  movk x15, #0x2260, lsl #16
-  .inst 0x0020124f //  1256 vecint z[38] = z.u16 >> 3 round              saber.py:42
-  add x16, x0, #640
-  movk x16, #0x1600, lsl #48
-  .inst 0x002010b0 //  1260 stz z22, [out+640]                           saber.py:42
-  add x9, x0, #768
-  movk x9, #0x2600, lsl #48
-  .inst 0x002010a9 //  1265 stz z38, [out+768]                           saber.py:42
-  add x14, x0, #832
-  movk x14, #0x2e00, lsl #48
-  .inst 0x002010ae //  1266 stz z46, [out+832]                           saber.py:42
-  add x6, x0, #896
-  movk x6, #0x3600, lsl #48
-  .inst 0x002010a6 //  1258 stz z54, [out+896]                           saber.py:42
-  movk x7, #0x20e0, lsl #16
-  .inst 0x00201247 //  1255 vecint z[14] = z.u16 >> 3 round              saber.py:42
-  add x5, x0, #576
-  movk x5, #0xe00, lsl #48
-  .inst 0x002010a5 //  1264 stz z14, [out+576]                           saber.py:42
-  movk x10, #0x62, lsl #16
-  .inst 0x0020124a //  1258 vecint z[6] += x[144] + 0                    toeplitz.py:69
-  movk x15, #0x2060, lsl #16
-  .inst 0x0020124f //  1262 vecint z[6] = z.u16 >> 3 round               saber.py:42
-  add x8, x0, #512
-  movk x8, #0x600, lsl #48
-  .inst 0x002010a8 //  1271 stz z6, [out+512]                            saber.py:42
-  add x12, x0, #128
-  movk x12, #0x1700, lsl #48
-  .inst 0x002010ac //  1235 stz z23, [out+128]                           saber.py:42
+  movk x10, #0x1, lsl #48
+  sub x11, x10, #3096, lsl #12
+  movz x12, #0x2
+  1: // for i0 < 2
+    .inst 0x00201006 //     1 ldx x4, [s+512*i0+256]                       strides.py:19
+    .inst 0x00201288 //    16 matint z[0::4].32b = 0                       strides.py:19
+    sub x13, x6, #64
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //     2 ldx x3, [s+512*i0+192]                       strides.py:19
+    add x14, x6, #64
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //     3 ldx x5, [s+512*i0+320]                       strides.py:19
+    sub x15, x6, #192
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //     4 ldx x1, [s+512*i0+64]                        strides.py:19
+    add x16, x6, #128
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //     5 ldx x6, [s+512*i0+384]                       strides.py:19
+    add x5, x6, #192
+    movk x5, #0x700, lsl #48
+    .inst 0x00201005 //     6 ldx x7, [s+512*i0+448]                       strides.py:19
+    .inst 0x0020124a //    21 vecint z[44] += x[352].zip4 + 0              strides.py:21
+    .inst 0x0020124b //    22 vecint z[32] += x[256].zip4 + 0              strides.py:21
+    sub x13, x6, #256
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //     7 ldx x0, [s+512*i0]                           strides.py:19
+    add x14, x10, #0
+    movk x14, #0x4040, lsl #16
+    .inst 0x0020124e //    23 vecint z[4] += x[32].zip4 + 0                strides.py:21
+    add x15, x14, #1032, lsl #12
+    .inst 0x0020124f //    25 vecint z[8] += x[64].zip4 + 0                strides.py:21
+    sub x16, x6, #128
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //     8 ldx x2, [s+512*i0+128]                       strides.py:19
+    add x5, x14, #3096, lsl #12
+    .inst 0x00201245 //    26 vecint z[16] += x[128].zip4 + 0              strides.py:21
+    add x13, x10, #2064, lsl #12
+    .inst 0x0020124d //    27 vecint z[52] += x[416].zip4 + 0              strides.py:21
+    sub x14, x10, #1032, lsl #12
+    .inst 0x0020124e //    28 vecint z[40] += x[320].zip4 + 0              strides.py:21
+    add x15, x10, #3096, lsl #12
+    .inst 0x0020124f //    29 vecint z[56] += x[448].zip4 + 0              strides.py:21
+    sub x16, x11, #2064, lsl #12
+    .inst 0x00201250 //    31 vecint z[24] += x[192].zip4 + 0              strides.py:21
+    sub x5, x11, #1032, lsl #12
+    .inst 0x00201245 //    32 vecint z[28] += x[224].zip4 + 0              strides.py:21
+    sub x13, x11, #3096, lsl #12
+    .inst 0x0020124d //    33 vecint z[20] += x[160].zip4 + 0              strides.py:21
+    movk x14, #0x4000, lsl #16
+    .inst 0x0020124e //    34 vecint z[0] += x[0].zip4 + 0                 strides.py:21
+    .inst 0x00201004 //    13 ldx x0, [constants]                          strides.py:19
+    movk x5, #0x43c7, lsl #16
+    .inst 0x00201245 //    35 vecint z[60] += x[480].zip4 + 0              strides.py:21
+    sub x15, x10, #2064, lsl #12
+    .inst 0x0020124f //    36 vecint z[36] += x[288].zip4 + 0              strides.py:21
+    sub x16, x13, #2064, lsl #12
+    .inst 0x00201250 //    37 vecint z[12] += x[96].zip4 + 0               strides.py:21
+    add x13, x10, #1032, lsl #12
+    .inst 0x0020124d //    38 vecint z[48] += x[384].zip4 + 0              strides.py:21
+    movz x14, #0x40c0
+    movk x14, #0x500, lsl #16
+    .inst 0x0020112e //    44 extrv x[192] = z[0::4, 4].32b                strides.py:23
+    movz x5, #0x41c0
+    movk x5, #0x700, lsl #16
+    .inst 0x00201125 //    45 extrv x[448] = z[0::4, 12].32b               strides.py:23
+    movz x15, #0x1c0
+    movk x15, #0xa67, lsl #16
+    movk x15, #0x8000, lsl #48
+    .inst 0x002011cf //    62 mac16 z[38] = x[448] * y[448]                saber.py:70
+    movz x16, #0x4080
+    movk x16, #0x480, lsl #16
+    .inst 0x00201130 //    46 extrv x[128] = z[0::4, 2].32b                strides.py:23
+    movz x13, #0x4040
+    movk x13, #0x400, lsl #16
+    .inst 0x0020112d //    47 extrv x[64] = z[0::4, 0].32b                 strides.py:23
+    movz x14, #0x4100
+    movk x14, #0x580, lsl #16
+    .inst 0x0020112e //    48 extrv x[256] = z[0::4, 6].32b                strides.py:23
+    movk x15, #0x821, lsl #16
+    .inst 0x002011cf //    64 mac16 z[2] = x[64] * y[448]                  saber.py:70
+    movk x15, #0x922, lsl #16
+    .inst 0x002011cf //    63 mac16 z[18] = x[128] * y[448]                saber.py:70
+    movk x15, #0xb24, lsl #16
+    .inst 0x002011cf //    65 mac16 z[50] = x[256] * y[448]                saber.py:70
+    .inst 0x002010a7 //    68 stz z38, [scratch+1024*i0+768]               saber.py:70
+    sub x5, x7, #704
+    movk x5, #0x100, lsl #48
+    .inst 0x00201045 //    64 stx x1, [scratch+1024*i0+64]                 saber.py:70
+    sub x16, x7, #768
+    movk x16, #0x200, lsl #48
+    .inst 0x002010b0 //    70 stz z2, [scratch+1024*i0]                    saber.py:70
+    sub x13, x7, #640
+    movk x13, #0x1200, lsl #48
+    .inst 0x002010ad //    69 stz z18, [scratch+1024*i0+128]               saber.py:70
+    sub x14, x7, #384
+    movk x14, #0x3200, lsl #48
+    .inst 0x002010ae //    71 stz z50, [scratch+1024*i0+384]               saber.py:70
+    sub x15, x7, #320
+    movk x15, #0x400, lsl #48
+    .inst 0x0020104f //    65 stx x4, [scratch+1024*i0+448]                saber.py:70
+    add x5, x16, #192
+    .inst 0x00201045 //    63 stx x2, [scratch+1024*i0+192]                saber.py:70
+    movz x16, #0x4140
+    movk x16, #0x600, lsl #16
+    .inst 0x00201130 //    49 extrv x[320] = z[0::4, 8].32b                strides.py:23
+    movz x13, #0x4000
+    movk x13, #0x780, lsl #16
+    .inst 0x0020112d //    50 extrv x[0] = z[0::4, 14].32b                 strides.py:23
+    movz x14, #0x4180
+    movk x14, #0x680, lsl #16
+    .inst 0x0020112e //    51 extrv x[384] = z[0::4, 10].32b               strides.py:23
+    sub x15, x7, #448
+    movk x15, #0x300, lsl #48
+    .inst 0x0020104f //    61 stx x3, [scratch+1024*i0+320]                saber.py:70
+    sub x5, x7, #64
+    movk x5, #0x600, lsl #48
+    .inst 0x00201045 //    68 stx x6, [scratch+1024*i0+704]                saber.py:70
+    movz x16, #0x1c0
+    movk x16, #0xb60, lsl #16
+    movk x16, #0x8000, lsl #48
+    .inst 0x002011d0 //    67 mac16 z[54] = x[0] * y[448]                  saber.py:70
+    add x13, x7, #128
+    movk x13, #0x3600, lsl #48
+    .inst 0x002010ad //    73 stz z54, [scratch+1024*i0+896]               saber.py:70
+    add x14, x7, #192
+    movk x14, #0x0, lsl #48
+    .inst 0x0020104e //    67 stx x0, [scratch+1024*i0+960]                saber.py:70
+    movk x16, #0x865, lsl #16
+    .inst 0x002011d0 //    66 mac16 z[6] = x[320] * y[448]                 saber.py:70
+    movk x16, #0x966, lsl #16
+    .inst 0x002011d0 //    72 mac16 z[22] = x[384] * y[448]                saber.py:70
+    sub x15, x7, #192
+    movk x15, #0x500, lsl #48
+    .inst 0x0020104f //    66 stx x5, [scratch+1024*i0+576]                saber.py:70
+    add x5, x7, #64
+    movk x5, #0x700, lsl #48
+    .inst 0x00201045 //    62 stx x7, [scratch+1024*i0+832]                saber.py:70
+    add x13, x16, #3024, lsl #12
+    .inst 0x002011cd //    61 mac16 z[34] = x[192] * y[448]                saber.py:70
+    sub x14, x7, #256
+    movk x14, #0x600, lsl #48
+    .inst 0x002010ae //    74 stz z6, [scratch+1024*i0+512]                saber.py:70
+    sub x16, x7, #128
+    movk x16, #0x1600, lsl #48
+    .inst 0x002010b0 //    78 stz z22, [scratch+1024*i0+640]               saber.py:70
+    sub x15, x7, #512
+    movk x15, #0x2200, lsl #48
+    .inst 0x002010af //    75 stz z34, [scratch+1024*i0+256]               saber.py:70
+    add x6, x6, #512
+    add x7, x7, #1024
+  subs x12, x12, #1
+  b.ne 1b
+  movz x9, #0x2
+  2: // for i0 < 2
+    add x12, x1, #1472
+    movz x6, #0x200
+    msub x12, x9, x6, x12
+    .inst 0x0020100c //    98 ldx x0, [a+512*i0+448]                       saber.py:56
+    add x8, x4, #64
+    .inst 0x00201028 //    99 ldy y0, [constants+64]                       saber.py:56
+    movz x10, #0x8a0, lsl #16
+    movk x10, #0x8000, lsl #48
+    .inst 0x002011ca //   101 mac16 z[10] = x[0] * y[0]                    saber.py:56
+    add x11, x3, #2176
+    movk x11, #0xa00, lsl #48
+    .inst 0x002010ab //   107 stz z10, [scratch+2176]                      saber.py:56
+    add x7, x12, #1024
+    movk x7, #0x100, lsl #48
+    .inst 0x00201007 //   100 ldx x1, [a+512*i0+1472]                      saber.py:56
+    movk x10, #0x9a1, lsl #16
+    .inst 0x002011ca //   102 mac16 z[26] = x[64] * y[0]                   saber.py:56
+    add x5, x3, #2304
+    movk x5, #0x1a00, lsl #48
+    .inst 0x002010a5 //   108 stz z26, [scratch+2304]                      saber.py:56
+    movz x13, #0x3810, lsl #16
+    .inst 0x002011cd //   103 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:27
+    add x14, x3, #2176
+    .inst 0x0020100e //   139 ldx x0, [scratch+2176]                       saber.py:56
+    sub x16, x7, #1472
+    .inst 0x00201010 //   104 ldx x1, [a+512*i0]                           saber.py:56
+    sub x15, x12, #384
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //   105 ldx x2, [a+512*i0+64]                        saber.py:56
+    sub x6, x12, #320
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //   106 ldx x3, [a+512*i0+128]                       saber.py:56
+    sub x12, x12, #256
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   107 ldx x4, [a+512*i0+192]                       saber.py:56
+    add x8, x6, #128
+    movk x8, #0x500, lsl #48
+    .inst 0x00201008 //   108 ldx x5, [a+512*i0+256]                       saber.py:56
+    add x11, x6, #192
+    movk x11, #0x600, lsl #48
+    .inst 0x0020100b //   109 ldx x6, [a+512*i0+320]                       saber.py:56
+    add x7, x6, #256
+    movk x7, #0x700, lsl #48
+    .inst 0x00201007 //   110 ldx x7, [a+512*i0+384]                       saber.py:56
+    add x10, x3, #8
+    movz x5, #0x32
+    movk x5, #0x11, lsl #16
+    movz x13, #0x8
+    3: // for i1 < 8
+      .inst 0x0020102a //   111 ldy y0, [scratch+128*i1+8]                   matrices.py:25
+      add x14, x10, #64
+      movk x14, #0x100, lsl #48
+      .inst 0x0020102e //   113 ldy y1, [scratch+128*i1+72]                  matrices.py:25
+      .inst 0x002011c5 //   125 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
+      add x16, x5, #4088
+      add x16, x16, #15, lsl #12
+      .inst 0x002011d0 //   130 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
+      add x15, x5, #4080
+      add x15, x15, #31, lsl #12
+      .inst 0x002011cf //   134 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
+      add x6, x5, #4072
+      add x6, x6, #47, lsl #12
+      .inst 0x002011c6 //   138 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
+      add x12, x5, #4064
+      add x12, x12, #63, lsl #12
+      .inst 0x002011cc //   142 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
+      add x8, x5, #4056
+      add x8, x8, #79, lsl #12
+      .inst 0x002011c8 //   146 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
+      add x11, x5, #4048
+      add x11, x11, #95, lsl #12
+      .inst 0x002011cb //   150 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+      add x10, x10, #128
+      sub x5, x5, #2048
+    subs x13, x13, #1
+    b.ne 3b
+    movz x13, #0x580
+    movk x13, #0x600, lsl #48
+    add x7, x1, x13
+    movz x10, #0x200
+    msub x7, x9, x10, x7
+    .inst 0x00201007 //   271 ldx x6, [a+512*i0+384]                       saber.py:56
+    add x14, x7, #64
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   272 ldx x7, [a+512*i0+448]                       saber.py:56
+    add x5, x3, #0
+    movz x11, #0x2
+    movk x11, #0x17, lsl #16
+    movz x13, #0x8
+    4: // for i1 < 8
+      .inst 0x00201025 //   273 ldy y0, [scratch+128*i1]                     matrices.py:25
+      add x10, x5, #64
+      movk x10, #0x100, lsl #48
+      .inst 0x0020102a //   274 ldy y1, [scratch+128*i1+64]                  matrices.py:25
+      .inst 0x002011cb //   350 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+      add x5, x5, #128
+      sub x11, x11, #2048
+    subs x13, x13, #1
+    b.ne 4b
+    add x7, x3, #2304
+    .inst 0x00201007 //   303 ldx x0, [scratch+2304]                       saber.py:56
+    movz x13, #0x800
+    movk x13, #0x100, lsl #48
+    add x14, x1, x13
+    movz x5, #0x200
+    msub x14, x9, x5, x14
+    .inst 0x0020100e //   304 ldx x1, [a+512*i0+1024]                      saber.py:56
+    add x10, x14, #64
+    movk x10, #0x200, lsl #48
+    .inst 0x0020100a //   305 ldx x2, [a+512*i0+1088]                      saber.py:56
+    add x11, x14, #128
+    movk x11, #0x300, lsl #48
+    .inst 0x0020100b //   306 ldx x3, [a+512*i0+1152]                      saber.py:56
+    add x7, x14, #192
+    movk x7, #0x400, lsl #48
+    .inst 0x00201007 //   307 ldx x4, [a+512*i0+1216]                      saber.py:56
+    add x13, x14, #256
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //   308 ldx x5, [a+512*i0+1280]                      saber.py:56
+    add x5, x14, #320
+    movk x5, #0x600, lsl #48
+    .inst 0x00201005 //   309 ldx x6, [a+512*i0+1344]                      saber.py:56
+    add x14, x14, #384
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   310 ldx x7, [a+512*i0+1408]                      saber.py:56
+    add x10, x3, #1032
+    movz x11, #0x32
+    movk x11, #0x11, lsl #16
+    movz x7, #0x8
+    5: // for i1 < 8
+      .inst 0x0020102a //   311 ldy y0, [scratch+128*i1+1032]                matrices.py:25
+      add x13, x10, #64
+      movk x13, #0x100, lsl #48
+      .inst 0x0020102d //   313 ldy y1, [scratch+128*i1+1096]                matrices.py:25
+      .inst 0x002011cb //   382 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
+      add x16, x11, #4088
+      add x16, x16, #15, lsl #12
+      .inst 0x002011d0 //   386 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
+      add x15, x11, #4080
+      add x15, x15, #31, lsl #12
+      .inst 0x002011cf //   390 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
+      add x6, x11, #4072
+      add x6, x6, #47, lsl #12
+      .inst 0x002011c6 //   394 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
+      add x12, x11, #4064
+      add x12, x12, #63, lsl #12
+      .inst 0x002011cc //   398 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
+      add x8, x11, #4056
+      add x8, x8, #79, lsl #12
+      .inst 0x002011c8 //   402 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
+      add x5, x11, #4048
+      add x5, x5, #95, lsl #12
+      .inst 0x002011c5 //   406 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+      add x10, x10, #128
+      sub x11, x11, #2048
+    subs x7, x7, #1
+    b.ne 5b
+    movz x7, #0x980
+    movk x7, #0x600, lsl #48
+    add x14, x1, x7
+    movz x10, #0x200
+    msub x14, x9, x10, x14
+    .inst 0x0020100e //   527 ldx x6, [a+512*i0+1408]                      saber.py:56
+    add x13, x14, #64
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   528 ldx x7, [a+512*i0+1472]                      saber.py:56
+    add x11, x3, #1024
+    movz x16, #0x2
+    movk x16, #0x17, lsl #16
+    movz x15, #0x8
+    6: // for i1 < 8
+      .inst 0x0020102b //   529 ldy y0, [scratch+128*i1+1024]                matrices.py:25
+      add x6, x11, #64
+      movk x6, #0x100, lsl #48
+      .inst 0x00201026 //   530 ldy y1, [scratch+128*i1+1088]                matrices.py:25
+      .inst 0x002011d0 //   606 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+      add x11, x11, #128
+      sub x16, x16, #2048
+    subs x15, x15, #1
+    b.ne 6b
+    movz x12, #0x14c0
+    movk x12, #0x530, lsl #16
+    .inst 0x0020110c //   640 extrh y[192] = z[19]                         toeplitz.py:56
+    movz x8, #0x1440
+    movk x8, #0x430, lsl #16
+    .inst 0x00201108 //   641 extrh y[64] = z[3]                           toeplitz.py:56
+    movz x5, #0x1000
+    movk x5, #0x410, lsl #16
+    .inst 0x00201105 //   642 extrh x[0] = z[1]                            toeplitz.py:56
+    movz x7, #0x1480
+    movk x7, #0x4b0, lsl #16
+    .inst 0x00201107 //   643 extrh y[128] = z[11]                         toeplitz.py:56
+    movz x10, #0x1040
+    movk x10, #0x490, lsl #16
+    .inst 0x0020110a //   644 extrh x[64] = z[9]                           toeplitz.py:56
+    movz x14, #0x1500
+    movk x14, #0x5b0, lsl #16
+    .inst 0x0020110e //   645 extrh y[256] = z[27]                         toeplitz.py:56
+    movz x13, #0x1080
+    movk x13, #0x510, lsl #16
+    .inst 0x0020110d //   646 extrh x[128] = z[17]                         toeplitz.py:56
+    movz x15, #0x10c0
+    movk x15, #0x590, lsl #16
+    .inst 0x0020110f //   647 extrh x[192] = z[25]                         toeplitz.py:56
+    movz x11, #0xc0a0
+    movk x11, #0xf1, lsl #16
+    movk x11, #0x1, lsl #48
+    .inst 0x0020124b //   663 vecint z[15] += x[112] + y[160]              toeplitz.py:68
+    sub x6, x11, #64
+    sub x6, x6, #2064, lsl #12
+    .inst 0x00201246 //   661 vecint z[7] += x[48] + y[96]                 toeplitz.py:68
+    sub x16, x10, #1024, lsl #12
+    .inst 0x00201110 //   648 extrh x[64] = z[5]                           toeplitz.py:56
+    add x12, x11, #64
+    add x12, x12, #2064, lsl #12
+    .inst 0x0020124c //   664 vecint z[23] += x[176] + y[224]              toeplitz.py:68
+    sub x8, x13, #1024, lsl #12
+    .inst 0x00201108 //   649 extrh x[128] = z[13]                         toeplitz.py:56
+    movk x11, #0x4000
+    movk x11, #0x71, lsl #16
+    movk x11, #0x5, lsl #32
+    .inst 0x0020124b //   666 vecint z[7] += x[80] + 0                     toeplitz.py:69
+    movz x5, #0x1540
+    movk x5, #0x630, lsl #16
+    .inst 0x00201105 //   650 extrh y[320] = z[35]                         toeplitz.py:56
+    movz x7, #0x1100
+    movk x7, #0x610, lsl #16
+    .inst 0x00201107 //   651 extrh x[256] = z[33]                         toeplitz.py:56
+    movk x6, #0xc120
+    movk x6, #0x1f3, lsl #16
+    .inst 0x00201246 //   668 vecint z[31] += x[240] + y[288]              toeplitz.py:68
+    sub x10, x15, #1024, lsl #12
+    .inst 0x0020110a //   652 extrh x[192] = z[21]                         toeplitz.py:56
+    add x14, x11, #2064, lsl #12
+    .inst 0x0020124e //   669 vecint z[15] += x[144] + 0                   toeplitz.py:69
+    add x13, x4, #0
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   635 ldx x7, [constants]                          toeplitz.py:55
+    .inst 0x00201024 //   642 ldy y0, [constants]                          toeplitz.py:55
+    movz x15, #0x1140
+    movk x15, #0x690, lsl #16
+    .inst 0x0020110f //   653 extrh x[320] = z[41]                         toeplitz.py:56
+    movz x16, #0x1580
+    movk x16, #0x6b0, lsl #16
+    .inst 0x00201110 //   654 extrh y[384] = z[43]                         toeplitz.py:56
+    movk x12, #0xc160
+    movk x12, #0x274, lsl #16
+    .inst 0x0020124c //   671 vecint z[39] += x[304] + y[352]              toeplitz.py:68
+    sub x8, x7, #1024, lsl #12
+    .inst 0x00201108 //   655 extrh x[256] = z[29]                         toeplitz.py:56
+    movz x11, #0x1180
+    movk x11, #0x710, lsl #16
+    .inst 0x0020110b //   656 extrh x[384] = z[49]                         toeplitz.py:56
+    movz x5, #0x2070, lsl #16
+    movk x5, #0xc02, lsl #48
+    .inst 0x00201245 //   670 vecint z[7] = z.u16 >> 3 round               saber.py:42
+    movz x7, #0x15c0
+    movk x7, #0x730, lsl #16
+    .inst 0x00201107 //   657 extrh y[448] = z[51]                         toeplitz.py:56
+    movk x6, #0xc1a0
+    movk x6, #0x2f5, lsl #16
+    .inst 0x00201246 //   674 vecint z[47] += x[368] + y[416]              toeplitz.py:68
+    sub x10, x15, #1024, lsl #12
+    .inst 0x0020110a //   658 extrh x[320] = z[37]                         toeplitz.py:56
+    movk x14, #0x1f4, lsl #16
+    .inst 0x0020124e //   675 vecint z[31] += x[272] + 0                   toeplitz.py:69
+    movz x15, #0x400
+    movk x15, #0x700, lsl #48
+    add x13, x0, x15
+    movz x16, #0x200
+    msub x13, x9, x16, x13
+    .inst 0x002010ad //   676 stz z7, [out+512*i0]                         saber.py:42
+    add x12, x4, #0
+    movk x12, #0x100, lsl #48
+    .inst 0x0020108c //   659 ldz z1, [constants]                          toeplitz.py:55
+    movk x6, #0xc020
+    movk x6, #0x17, lsl #16
+    .inst 0x00201246 //   665 vecint z[1] += x[496] + y[32]                toeplitz.py:68
+    movz x8, #0x1540
+    movk x8, #0x410, lsl #16
+    .inst 0x00201108 //   671 extrh y[320] = z[1]                          toeplitz.py:69
+    movz x11, #0x11c0
+    movk x11, #0x790, lsl #16
+    .inst 0x0020110b //   660 extrh x[448] = z[57]                         toeplitz.py:56
+    movz x5, #0x1400
+    movk x5, #0x7b0, lsl #16
+    .inst 0x00201105 //   661 extrh y[0] = z[59]                           toeplitz.py:56
+    movk x6, #0xc1e0
+    movk x6, #0x376, lsl #16
+    .inst 0x00201246 //   678 vecint z[55] += x[432] + y[480]              toeplitz.py:68
+    movz x7, #0x1180
+    movk x7, #0x6d0, lsl #16
+    .inst 0x00201107 //   662 extrh x[384] = z[45]                         toeplitz.py:56
+    add x10, x14, #2064, lsl #12
+    .inst 0x0020124a //   679 vecint z[39] += x[336] + 0                   toeplitz.py:69
+    movz x14, #0x2270, lsl #16
+    movk x14, #0xc02, lsl #48
+    .inst 0x0020124e //   683 vecint z[39] = z.u16 >> 3 round              saber.py:42
+    .inst 0x00201004 //   660 ldx x0, [constants]                          toeplitz.py:55
+    .inst 0x0020102c //   667 ldy y1, [constants]                          toeplitz.py:55
+    add x15, x6, #3648
+    add x15, x15, #2063, lsl #12
+    .inst 0x0020124f //   680 vecint z[63] += x[496] + y[32]               toeplitz.py:68
+    sub x16, x11, #1024, lsl #12
+    .inst 0x00201110 //   663 extrh x[448] = z[53]                         toeplitz.py:56
+    add x13, x10, #2064, lsl #12
+    .inst 0x0020124d //   681 vecint z[47] += x[400] + 0                   toeplitz.py:69
+    movz x8, #0x1080
+    movk x8, #0x450, lsl #16
+    .inst 0x00201108 //   664 extrh x[128] = z[5]                          toeplitz.py:56
+    movz x11, #0x1000
+    movk x11, #0x7d0, lsl #16
+    .inst 0x0020110b //   665 extrh x[0] = z[61]                           toeplitz.py:56
+    add x5, x14, #2048, lsl #12
+    .inst 0x00201245 //   685 vecint z[47] = z.u16 >> 3 round              saber.py:42
+    movk x14, #0x20f0, lsl #16
+    .inst 0x0020124e //   673 vecint z[15] = z.u16 >> 3 round              saber.py:42
+    movk x10, #0x377, lsl #16
+    .inst 0x0020124a //   682 vecint z[55] += x[464] + 0                   toeplitz.py:69
+    add x6, x5, #2048, lsl #12
+    .inst 0x00201246 //   686 vecint z[55] = z.u16 >> 3 round              saber.py:42
+    movz x15, #0x580
+    movk x15, #0x3700, lsl #48
+    add x7, x0, x15
+    movz x16, #0x200
+    msub x7, x9, x16, x7
+    .inst 0x002010a7 //   692 stz z55, [out+512*i0+384]                    saber.py:42
+    sub x13, x7, #128
+    movk x13, #0x2700, lsl #48
+    .inst 0x002010ad //   689 stz z39, [out+512*i0+256]                    saber.py:42
+    movk x10, #0x173, lsl #16
+    .inst 0x0020124a //   672 vecint z[23] += x[208] + 0                   toeplitz.py:69
+    movk x5, #0x2170, lsl #16
+    .inst 0x00201245 //   677 vecint z[23] = z.u16 >> 3 round              saber.py:42
+    movk x14, #0x21f0, lsl #16
+    .inst 0x0020124e //   684 vecint z[31] = z.u16 >> 3 round              saber.py:42
+    sub x8, x7, #192
+    movk x8, #0x1f00, lsl #48
+    .inst 0x002010a8 //   690 stz z31, [out+512*i0+192]                    saber.py:42
+    sub x11, x7, #320
+    movk x11, #0xf00, lsl #48
+    .inst 0x002010ab //   687 stz z15, [out+512*i0+64]                     saber.py:42
+    sub x6, x7, #64
+    movk x6, #0x2f00, lsl #48
+    .inst 0x002010a6 //   691 stz z47, [out+512*i0+320]                    saber.py:42
+    sub x15, x7, #256
+    movk x15, #0x1700, lsl #48
+    .inst 0x002010af //   688 stz z23, [out+512*i0+128]                    saber.py:42
+    .inst 0x0020100c //   674 ldx x1, [constants]                          toeplitz.py:55
+    movk x10, #0x3f0, lsl #16
+    .inst 0x0020124a //   693 vecint z[63] += x[16] + 0                    saber.py:74
+    movk x10, #0x4140
+    movk x10, #0x3f1, lsl #16
+    movk x10, #0x8000, lsl #32
+    .inst 0x0020124a //   697 vecint z[63] -= x[80] + y[320]               saber.py:74
+    movk x5, #0x23f0, lsl #16
+    .inst 0x00201245 //   701 vecint z[63] = z.u16 >> 3 round              saber.py:42
+    add x16, x7, #64
+    movk x16, #0x3f00, lsl #48
+    .inst 0x002010b0 //   707 stz z63, [out+512*i0+448]                    saber.py:42
+  subs x9, x9, #1
+  b.ne 2b
   cbz x17, 1f
   nop
   nop

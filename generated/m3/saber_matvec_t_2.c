@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: transposition = pairs
-// Valid on M3, M4. Work 1242; 1232 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1250; 1264 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_t_2.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -63,1619 +63,529 @@ __attribute__((noinline)) static void amx_saber_matvec_t_2_m3_body(uint64_t x0, 
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x2, 256);
-  MOVK(x5, 0x5100, 48);
-  AMX(0, x5); //     0 ldx x1,x2,x3,x4, [s+256]                     strides.py:19
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x5500, 48);
-  AMX(0, x6); //     8 ldx x5,x6,x7,x0, [s]                         strides.py:19
-  MOVZ(x7, 0x1003, 32);
-  MOVK(x7, 0x2, 48);
-  AMX(20, x7); //     8 matint z[0::4].32b = 0                       strides.py:19
-  MOVZ(x8, 0x8000, 0);
-  MOVK(x8, 0x4045, 16);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //    37 vecint z[4] += x[352].zip4 + 0               strides.py:21
-  MOVK(x8, 0x0, 0);
-  MOVK(x8, 0x4384, 16);
-  AMX(18, x8); //    29 vecint z[56] += x[256].zip4 + 0              strides.py:21
-  MOVK(x8, 0x4201, 16);
-  AMX(18, x8); //    31 vecint z[32] += x[64].zip4 + 0               strides.py:21
-  ADD(x9, x8, -4227072);
-  AMX(18, x9); //    38 vecint z[28] += x[32].zip4 + 0               strides.py:21
-  MOVK(x8, 0x4005, 16);
-  AMX(18, x8); //    39 vecint z[0] += x[320].zip4 + 0               strides.py:21
-  ADD(x10, x8, 12681216);
-  AMX(18, x10); //    40 vecint z[12] += x[416].zip4 + 0              strides.py:21
-  MOVK(x8, 0x4107, 16);
-  AMX(18, x8); //    41 vecint z[16] += x[448].zip4 + 0              strides.py:21
-  ADD(x11, x9, 8454144);
-  AMX(18, x11); //    32 vecint z[36] += x[96].zip4 + 0               strides.py:21
-  MOVK(x8, 0x4303, 16);
-  AMX(18, x8); //    33 vecint z[48] += x[192].zip4 + 0              strides.py:21
-  ADD(x12, x4, 64);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //    16 ldy y5, [constants+64]                       saber.py:70
-  ADD(x13, x10, -4227072);
-  AMX(18, x13); //    42 vecint z[8] += x[384].zip4 + 0               strides.py:21
-  ADD(x14, x9, -4227072);
-  AMX(18, x14); //    43 vecint z[24] += x[0].zip4 + 0                strides.py:21
-  ADD(x15, x9, -7929856);
-  AMX(18, x15); //    44 vecint z[20] += x[480].zip4 + 0              strides.py:21
-  MOVK(x9, 0x4343, 16);
-  AMX(18, x9); //    34 vecint z[52] += x[224].zip4 + 0              strides.py:21
-  ADD(x16, x1, 448);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //    18 ldx x1, [a+448]                              saber.py:56
-  ADD(x5, x12, -64);
-  AMX(0, x5); //    20 ldx x5, [constants]                          strides.py:19
-  ADD(x6, x9, -12681216);
-  AMX(18, x6); //    35 vecint z[40] += x[128].zip4 + 0              strides.py:21
-  ADD(x7, x9, -8454144);
-  AMX(18, x7); //    36 vecint z[44] += x[160].zip4 + 0              strides.py:21
-  ADD(x10, x9, 8454144);
-  AMX(18, x10); //    45 vecint z[60] += x[288].zip4 + 0              strides.py:21
-  ADD(x11, x1, 1472);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //    22 ldx x5, [a+1472]                             saber.py:56
-  MOVZ(x8, 0x40c0, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(9, x8); //    54 extrv x[192] = z[0::4, 2].32b                strides.py:23
-  MOVZ(x12, 0x4180, 0);
-  MOVK(x12, 0x400, 16);
-  AMX(9, x12); //    55 extrv x[384] = z[0::4, 0].32b                strides.py:23
-  MOVZ(x13, 0x140, 0);
-  MOVK(x13, 0x816, 16);
-  MOVK(x13, 0x8000, 48);
-  AMX(14, x13); //    69 mac16 z[1] = x[384] * y[320]                 saber.py:70
-  ADD(x14, x3, 0);
-  MOVK(x14, 0x100, 48);
-  AMX(5, x14); //    78 stz z1, [scratch]                            saber.py:70
-  ADD(x15, x3, 64);
-  MOVK(x15, 0x600, 48);
-  AMX(2, x15); //    71 stx x6, [scratch+64]                         saber.py:70
-  MOVZ(x9, 0x4100, 0);
-  MOVK(x9, 0x680, 16);
-  AMX(9, x9); //    56 extrv x[256] = z[0::4, 10].32b               strides.py:23
-  ADD(x16, x3, 704);
-  MOVK(x16, 0x400, 48);
-  AMX(2, x16); //    72 stx x4, [scratch+704]                        saber.py:70
-  MOVK(x13, 0x934, 16);
-  AMX(14, x13); //    70 mac16 z[19] = x[256] * y[320]                saber.py:70
-  ADD(x5, x9, 8388608);
-  AMX(9, x5); //    57 extrv x[256] = z[0::4, 12].32b               strides.py:23
-  MOVK(x13, 0xa34, 16);
-  AMX(14, x13); //    71 mac16 z[35] = x[256] * y[320]                saber.py:70
-  ADD(x6, x2, 768);
-  MOVK(x6, 0x5100, 48);
-  AMX(1, x6); //    27 ldy y1,y2,y3,y4, [s+768]                     strides.py:19
-  MOVZ(x7, 0x4000, 0);
-  MOVK(x7, 0x600, 16);
-  AMX(9, x7); //    58 extrv x[0] = z[0::4, 8].32b                  strides.py:23
-  MOVZ(x10, 0x41c0, 0);
-  MOVK(x10, 0x780, 16);
-  AMX(9, x10); //    59 extrv x[448] = z[0::4, 14].32b               strides.py:23
-  MOVK(x12, 0x500, 16);
-  AMX(9, x12); //    60 extrv x[384] = z[0::4, 4].32b                strides.py:23
-  MOVK(x13, 0x830, 16);
-  AMX(14, x13); //    72 mac16 z[3] = x[0] * y[320]                   saber.py:70
-  ADD(x11, x3, 512);
-  MOVK(x11, 0x300, 48);
-  AMX(5, x11); //    81 stz z3, [scratch+512]                        saber.py:70
-  MOVZ(x8, 0x4080, 0);
-  MOVK(x8, 0x580, 16);
-  AMX(9, x8); //    61 extrv x[128] = z[0::4, 6].32b                strides.py:23
-  ADD(x14, x3, 960);
-  MOVK(x14, 0x700, 48);
-  AMX(2, x14); //    73 stx x7, [scratch+960]                        saber.py:70
-  MOVZ(x15, 0x20, 16);
-  MOVK(x15, 0x1003, 32);
-  MOVK(x15, 0x2, 48);
-  AMX(20, x15); //    46 matint z[2::4].32b = 0                       strides.py:19
-  MOVZ(x9, 0xc0, 0);
-  MOVK(x9, 0x1320, 16);
-  MOVK(x9, 0x4, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //    62 vecint z[50] += 0 + y[192].zip4              strides.py:21
-  MOVK(x13, 0xa16, 16);
-  AMX(14, x13); //    74 mac16 z[33] = x[384] * y[320]                saber.py:70
-  MOVK(x13, 0x807, 16);
-  AMX(14, x13); //    73 mac16 z[0] = x[448] * y[320]                 saber.py:70
-  ADD(x16, x3, 896);
-  AMX(5, x16); //    82 stz z0, [scratch+896]                        saber.py:70
-  MOVK(x13, 0x913, 16);
-  AMX(14, x13); //    68 mac16 z[17] = x[192] * y[320]                saber.py:70
-  MOVK(x13, 0xb12, 16);
-  AMX(14, x13); //    75 mac16 z[49] = x[128] * y[320]                saber.py:70
-  ADD(x5, x2, 512);
-  MOVK(x5, 0x5500, 48);
-  AMX(1, x5); //    37 ldy y5,y6,y7,y0, [s+512]                     strides.py:19
-  MOVK(x9, 0x140, 0);
-  MOVK(x9, 0x1020, 16);
-  AMX(18, x9); //    66 vecint z[2] += 0 + y[320].zip4               strides.py:21
-  MOVK(x9, 0x80, 0);
-  MOVK(x9, 0x12a0, 16);
-  AMX(18, x9); //    63 vecint z[42] += 0 + y[128].zip4              strides.py:21
-  ADD(x6, x3, 128);
-  MOVK(x6, 0x1100, 48);
-  AMX(5, x6); //    77 stz z17, [scratch+128]                       saber.py:70
-  MOVK(x9, 0x160, 0);
-  MOVK(x9, 0x1060, 16);
-  AMX(18, x9); //    67 vecint z[6] += 0 + y[352].zip4               strides.py:21
-  MOVK(x9, 0x40, 0);
-  MOVK(x9, 0x1220, 16);
-  AMX(18, x9); //    64 vecint z[34] += 0 + y[64].zip4               strides.py:21
-  ADD(x7, x9, -32);
-  ADD(x7, x7, -4194304);
-  AMX(18, x7); //    76 vecint z[30] += 0 + y[32].zip4               strides.py:21
-  ADD(x10, x9, 32);
-  ADD(x10, x10, 4194304);
-  AMX(18, x10); //    65 vecint z[38] += 0 + y[96].zip4               strides.py:21
-  MOVK(x9, 0xe0, 0);
-  MOVK(x9, 0x1360, 16);
-  AMX(18, x9); //    77 vecint z[54] += 0 + y[224].zip4              strides.py:21
-  ADD(x12, x3, 256);
-  MOVK(x12, 0x2100, 48);
-  AMX(5, x12); //    83 stz z33, [scratch+256]                       saber.py:70
-  ADD(x11, x7, -32);
-  ADD(x11, x11, -4194304);
-  AMX(18, x11); //    78 vecint z[26] += 0 + y[0].zip4                strides.py:21
-  ADD(x8, x7, -3680);
-  ADD(x8, x8, -12578816);
-  AMX(18, x8); //    79 vecint z[18] += 0 + y[448].zip4              strides.py:21
-  MOVK(x7, 0x100, 0);
-  MOVK(x7, 0x13a0, 16);
-  AMX(18, x7); //    80 vecint z[58] += 0 + y[256].zip4              strides.py:21
-  MOVK(x9, 0x1a0, 0);
-  MOVK(x9, 0x10e0, 16);
-  AMX(18, x9); //    81 vecint z[14] += 0 + y[416].zip4              strides.py:21
-  MOVK(x10, 0x180, 0);
-  MOVK(x10, 0x10a0, 16);
-  AMX(18, x10); //    82 vecint z[10] += 0 + y[384].zip4              strides.py:21
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x4500, 48);
-  AMX(1, x14); //    57 ldy y5,y6, [constants]                       strides.py:19
-  ADD(x15, x7, 32);
-  ADD(x15, x15, 4194304);
-  AMX(18, x15); //    83 vecint z[62] += 0 + y[288].zip4              strides.py:21
-  ADD(x16, x7, -96);
-  ADD(x16, x16, -12582912);
-  AMX(18, x16); //    84 vecint z[46] += 0 + y[160].zip4              strides.py:21
-  ADD(x13, x3, 576);
-  AMX(2, x13); //    74 stx x0, [scratch+576]                        saber.py:70
-  ADD(x5, x3, 832);
-  MOVK(x5, 0x400, 48);
-  AMX(2, x5); //    75 stx x4, [scratch+832]                        saber.py:70
-  ADD(x6, x1, 320);
-  AMX(0, x6); //    61 ldx x0, [a+320]                              saber.py:56
-  ADD(x12, x3, 72);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   105 ldy y5, [scratch+72]                         matrices.py:25
-  ADD(x11, x3, 768);
-  MOVK(x11, 0x2300, 48);
-  AMX(5, x11); //    80 stz z35, [scratch+768]                       saber.py:70
-  ADD(x8, x3, 320);
-  MOVK(x8, 0x600, 48);
-  AMX(2, x8); //    76 stx x6, [scratch+320]                        saber.py:70
-  ADD(x7, x3, 192);
-  MOVK(x7, 0x300, 48);
-  AMX(2, x7); //    77 stx x3, [scratch+192]                        saber.py:70
-  ADD(x9, x5, -824);
-  AMX(1, x9); //   107 ldy y4, [scratch+8]                          matrices.py:25
-  ADD(x10, x3, 640);
-  MOVK(x10, 0x1300, 48);
-  AMX(5, x10); //    79 stz z19, [scratch+640]                       saber.py:70
-  ADD(x14, x1, 0);
-  MOVK(x14, 0x4300, 48);
-  AMX(0, x14); //    67 ldx x3,x4, [a]                               saber.py:56
-  MOVZ(x15, 0x180, 0);
-  MOVK(x15, 0xa85, 16);
-  MOVK(x15, 0x8000, 48);
-  AMX(14, x15); //    85 mac16 z[40] = x[320] * y[384]                saber.py:56
-  MOVK(x15, 0x981, 16);
-  AMX(14, x15); //    86 mac16 z[24] = x[64] * y[384]                 saber.py:56
-  MOVK(x16, 0x1e0, 0);
-  MOVK(x16, 0x1160, 16);
-  AMX(18, x16); //    87 vecint z[22] += 0 + y[480].zip4              strides.py:21
-  MOVZ(x13, 0x41c0, 0);
-  MOVK(x13, 0x6a0, 16);
-  AMX(9, x13); //    96 extrv x[448] = z[2::4, 10].32b               strides.py:23
-  ADD(x5, x3, 1728);
+  ADD(x5, x4, 64);
   MOVK(x5, 0x700, 48);
-  AMX(2, x5); //   111 stx x7, [scratch+1728]                       saber.py:70
-  ADD(x6, x5, -1528);
-  AMX(1, x6); //   112 ldy y7, [scratch+200]                        matrices.py:25
-  MOVZ(x12, 0x4180, 0);
-  MOVK(x12, 0x520, 16);
-  AMX(9, x12); //    97 extrv x[384] = z[2::4, 4].32b                strides.py:23
-  ADD(x11, x8, 1024);
-  AMX(2, x11); //   114 stx x6, [scratch+1344]                       saber.py:70
-  MOVK(x15, 0xb06, 16);
-  AMX(14, x15); //   111 mac16 z[48] = x[384] * y[384]                saber.py:70
-  ADD(x8, x12, -8388608);
-  AMX(9, x8); //    98 extrv x[384] = z[2::4, 2].32b                strides.py:23
-  MOVK(x15, 0xa06, 16);
-  AMX(14, x15); //   112 mac16 z[32] = x[384] * y[384]                saber.py:70
-  ADD(x7, x11, -128);
-  AMX(2, x7); //   115 stx x6, [scratch+1216]                       saber.py:70
-  MOVK(x12, 0x7a0, 16);
-  AMX(9, x12); //    99 extrv x[384] = z[2::4, 14].32b               strides.py:23
-  MOVZ(x9, 0x4040, 0);
-  MOVK(x9, 0x720, 16);
-  AMX(9, x9); //   100 extrv x[64] = z[2::4, 12].32b                strides.py:23
-  MOVK(x15, 0xb41, 16);
-  AMX(14, x15); //   114 mac16 z[52] = x[64] * y[384]                 saber.py:70
-  ADD(x10, x3, 1792);
-  MOVK(x10, 0x3400, 48);
-  AMX(5, x10); //   123 stz z52, [scratch+1792]                      saber.py:70
-  ADD(x14, x3, 1856);
-  MOVK(x14, 0x100, 48);
-  AMX(2, x14); //   116 stx x1, [scratch+1856]                       saber.py:70
-  ADD(x16, x3, 384);
-  MOVK(x16, 0x3100, 48);
-  AMX(5, x16); //    84 stz z49, [scratch+384]                       saber.py:70
-  MOVZ(x13, 0x132, 0);
-  MOVK(x13, 0x813, 16);
-  AMX(14, x13); //   130 mac16 z[1::2] = x[192] (*) y[306]            toeplitz.py:42
-  MOVZ(x5, 0x12a, 0);
-  MOVK(x5, 0x14, 16);
-  AMX(14, x5); //   134 mac16 z[1::2] += x[256] (*) y[298]           toeplitz.py:42
-  MOVK(x15, 0x886, 16);
-  AMX(14, x15); //   113 mac16 z[8] = x[384] * y[384]                 saber.py:70
-  MOVZ(x6, 0x4140, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(9, x6); //   101 extrv x[320] = z[2::4, 0].32b                strides.py:23
-  ADD(x11, x15, 8323072);
-  AMX(14, x11); //   115 mac16 z[16] = x[320] * y[384]                saber.py:70
-  MOVK(x9, 0x620, 16);
-  AMX(9, x9); //   102 extrv x[64] = z[2::4, 8].32b                 strides.py:23
-  ADD(x8, x3, 1920);
-  MOVK(x8, 0x800, 48);
-  AMX(5, x8); //   122 stz z8, [scratch+1920]                       saber.py:70
-  MOVK(x15, 0xa47, 16);
-  AMX(14, x15); //   110 mac16 z[36] = x[448] * y[384]                saber.py:70
-  ADD(x7, x3, 448);
-  MOVK(x7, 0x200, 48);
-  AMX(2, x7); //    82 stx x2, [scratch+448]                        saber.py:70
-  MOVZ(x12, 0x4080, 0);
-  MOVK(x12, 0x5a0, 16);
-  AMX(9, x12); //   103 extrv x[128] = z[2::4, 6].32b                strides.py:23
-  ADD(x10, x11, -12779520);
-  AMX(14, x10); //   117 mac16 z[4] = x[128] * y[384]                 saber.py:70
-  ADD(x14, x3, 1408);
-  MOVK(x14, 0x400, 48);
-  AMX(5, x14); //   126 stz z4, [scratch+1408]                       saber.py:70
-  ADD(x16, x3, 1280);
-  MOVK(x16, 0x3000, 48);
-  AMX(5, x16); //   120 stz z48, [scratch+1280]                      saber.py:70
-  ADD(x13, x3, 1600);
-  MOVK(x13, 0x100, 48);
-  AMX(2, x13); //   117 stx x1, [scratch+1600]                       saber.py:70
-  ADD(x5, x3, 1152);
-  MOVK(x5, 0x2000, 48);
-  AMX(5, x5); //   121 stz z32, [scratch+1152]                      saber.py:70
-  ADD(x6, x3, 1024);
-  MOVK(x6, 0x1000, 48);
-  AMX(5, x6); //   124 stz z16, [scratch+1024]                      saber.py:70
-  ADD(x11, x11, 3932160);
-  AMX(14, x11); //   116 mac16 z[20] = x[64] * y[384]                 saber.py:70
-  ADD(x9, x1, 512);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //    87 ldx x1, [a+512]                              saber.py:56
-  ADD(x8, x1, 576);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //    89 ldx x7, [a+576]                              saber.py:56
-  ADD(x15, x3, 1088);
-  MOVK(x15, 0x500, 48);
-  AMX(2, x15); //   118 stx x5, [scratch+1088]                       saber.py:70
-  ADD(x7, x3, 1664);
-  MOVK(x7, 0x2400, 48);
-  AMX(5, x7); //   119 stz z36, [scratch+1664]                      saber.py:70
-  ADD(x12, x3, 1472);
-  MOVK(x12, 0x200, 48);
-  AMX(2, x12); //   119 stx x2, [scratch+1472]                       saber.py:70
-  ADD(x10, x3, 1984);
-  MOVK(x10, 0x600, 48);
-  AMX(2, x10); //   120 stx x6, [scratch+1984]                       saber.py:70
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x680, 16);
-  AMX(8, x14); //    98 extrh x[384] = z[40]                         saber.py:56
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x580, 16);
-  AMX(8, x16); //    99 extrh x[128] = z[24]                         saber.py:56
-  ADD(x13, x3, 1536);
-  MOVK(x13, 0x1400, 48);
-  AMX(5, x13); //   125 stz z20, [scratch+1536]                      saber.py:70
-  MOVZ(x5, 0x132, 0);
-  MOVK(x5, 0x801, 16);
-  AMX(14, x5); //   138 mac16 z[0::2] = x[64] (*) y[306]             toeplitz.py:42
-  MOVZ(x6, 0x12a, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(14, x6); //   142 mac16 z[0::2] += x[448] (*) y[298]           toeplitz.py:42
-  ADD(x11, x1, 128);
-  MOVK(x11, 0x6500, 48);
-  AMX(0, x11); //   101 ldx x5,x1, [a+128]                           saber.py:56
-  MOVZ(x9, 0x122, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //   146 mac16 z[1::2] += x[320] (*) y[290]           toeplitz.py:42
-  MOVZ(x8, 0x11a, 0);
-  MOVK(x8, 0x11, 16);
-  AMX(14, x8); //   150 mac16 z[1::2] += x[64] (*) y[282]            toeplitz.py:42
-  ADD(x15, x1, 640);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   109 ldx x7, [a+640]                              saber.py:56
-  ADD(x7, x10, -1848);
-  AMX(1, x7); //   121 ldy y6, [scratch+136]                        matrices.py:25
-  ADD(x12, x6, -8);
-  AMX(14, x12); //   154 mac16 z[0::2] += x[448] (*) y[290]           toeplitz.py:42
-  ADD(x10, x15, -384);
-  AMX(0, x10); //   123 ldx x7, [a+256]                              saber.py:56
-  MOVZ(x14, 0x112, 0);
-  MOVK(x14, 0x17, 16);
-  AMX(14, x14); //   158 mac16 z[1::2] += x[448] (*) y[274]           toeplitz.py:42
-  MOVZ(x16, 0x10a, 0);
-  MOVK(x16, 0x10, 16);
-  AMX(14, x16); //   162 mac16 z[1::2] += x[0] (*) y[266]             toeplitz.py:42
-  ADD(x13, x1, 384);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   125 ldx x1, [a+384]                              saber.py:56
-  ADD(x5, x8, -24);
-  AMX(14, x5); //   166 mac16 z[1::2] += x[64] (*) y[258]            toeplitz.py:42
-  MOVZ(x6, 0xf9b2, 0);
-  MOVK(x6, 0x12, 16);
-  AMX(14, x6); //   170 mac16 z[1::2] += x[190] (*) y[434]           toeplitz.py:42
-  MOVZ(x11, 0xf9aa, 0);
-  MOVK(x11, 0x13, 16);
-  AMX(14, x11); //   174 mac16 z[1::2] += x[254] (*) y[426]           toeplitz.py:42
-  ADD(x9, x9, -1920);
-  AMX(14, x9); //   178 mac16 z[1::2] += x[318] (*) y[418]           toeplitz.py:42
-  ADD(x8, x1, 128);
-  MOVK(x8, 0x4400, 48);
-  AMX(0, x8); //   127 ldx x4,x5, [a+128]                           saber.py:56
-  ADD(x15, x3, 328);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   131 ldy y2, [scratch+328]                        matrices.py:25
-  ADD(x7, x9, -8);
-  AMX(14, x7); //   182 mac16 z[1::2] += x[318] (*) y[410]           toeplitz.py:42
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   133 ldx x5, [a+128]                              saber.py:56
-  ADD(x12, x1, 64);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   135 ldx x4, [a+64]                               saber.py:56
-  ADD(x10, x3, 264);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   137 ldy y1, [scratch+264]                        matrices.py:25
-  ADD(x14, x1, 192);
-  AMX(0, x14); //   139 ldx x0, [a+192]                              saber.py:56
-  ADD(x16, x13, -128);
-  AMX(0, x16); //   141 ldx x1, [a+256]                              saber.py:56
-  ADD(x5, x5, -1904);
-  AMX(14, x5); //   186 mac16 z[1::2] += x[62] (*) y[402]            toeplitz.py:42
-  ADD(x6, x1, 320);
-  AMX(0, x6); //   143 ldx x0, [a+320]                              saber.py:56
-  MOVZ(x11, 0xf98a, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //   190 mac16 z[1::2] += x[510] (*) y[394]           toeplitz.py:42
-  AMX(0, x13); //   145 ldx x1, [a+384]                              saber.py:56
-  ADD(x9, x5, -16);
-  AMX(14, x9); //   194 mac16 z[1::2] += x[62] (*) y[386]            toeplitz.py:42
-  MOVZ(x15, 0xf072, 0);
-  MOVK(x15, 0x12, 16);
-  AMX(14, x15); //   198 mac16 z[1::2] += x[188] (*) y[114]           toeplitz.py:42
-  MOVZ(x7, 0xf06a, 0);
-  MOVK(x7, 0x13, 16);
-  AMX(14, x7); //   202 mac16 z[1::2] += x[252] (*) y[106]           toeplitz.py:42
-  MOVZ(x12, 0xf062, 0);
-  MOVK(x12, 0x14, 16);
-  AMX(14, x12); //   206 mac16 z[1::2] += x[316] (*) y[98]            toeplitz.py:42
-  ADD(x10, x8, 128);
-  AMX(0, x10); //   147 ldx x5, [a+256]                              saber.py:56
-  ADD(x14, x1, 128);
-  MOVK(x14, 0x4300, 48);
-  AMX(0, x14); //   149 ldx x3,x4, [a+128]                           saber.py:56
-  ADD(x16, x3, 392);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   153 ldy y7, [scratch+392]                        matrices.py:25
-  ADD(x5, x3, 456);
-  AMX(1, x5); //   155 ldy y0, [scratch+456]                        matrices.py:25
-  ADD(x6, x7, -16);
-  AMX(14, x6); //   210 mac16 z[1::2] += x[252] (*) y[90]            toeplitz.py:42
-  ADD(x11, x12, -16);
-  AMX(14, x11); //   214 mac16 z[1::2] += x[316] (*) y[82]            toeplitz.py:42
-  MOVZ(x13, 0xf04a, 0);
-  MOVK(x13, 0x17, 16);
-  AMX(14, x13); //   218 mac16 z[1::2] += x[508] (*) y[74]            toeplitz.py:42
-  ADD(x9, x9, -2368);
-  AMX(14, x9); //   222 mac16 z[1::2] += x[60] (*) y[66]             toeplitz.py:42
-  ADD(x15, x14, -128);
-  AMX(0, x15); //   157 ldx x3,x4, [a]                               saber.py:56
-  MOVZ(x7, 0xe9f2, 0);
-  MOVK(x7, 0x12, 16);
-  AMX(14, x7); //   226 mac16 z[1::2] += x[186] (*) y[498]           toeplitz.py:42
-  AMX(0, x8); //   161 ldx x5, [a+128]                              saber.py:56
-  ADD(x12, x6, -1648);
-  AMX(14, x12); //   230 mac16 z[1::2] += x[250] (*) y[490]           toeplitz.py:42
-  ADD(x16, x11, -1648);
-  AMX(14, x16); //   234 mac16 z[1::2] += x[314] (*) y[482]           toeplitz.py:42
-  AMX(0, x14); //   163 ldx x3,x4, [a+128]                           saber.py:56
-  ADD(x5, x6, -1664);
-  AMX(14, x5); //   238 mac16 z[1::2] += x[250] (*) y[474]           toeplitz.py:42
-  AMX(0, x10); //   167 ldx x5, [a+256]                              saber.py:56
-  ADD(x6, x11, -1664);
-  AMX(14, x6); //   242 mac16 z[1::2] += x[314] (*) y[466]           toeplitz.py:42
-  AMX(0, x8); //   169 ldx x5, [a+128]                              saber.py:56
-  ADD(x11, x3, 520);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   171 ldy y6, [scratch+520]                        matrices.py:25
-  AMX(0, x15); //   173 ldx x3,x4, [a]                               saber.py:56
-  ADD(x13, x13, -1664);
-  AMX(14, x13); //   246 mac16 z[1::2] += x[506] (*) y[458]           toeplitz.py:42
-  ADD(x9, x9, -1664);
-  AMX(14, x9); //   250 mac16 z[1::2] += x[58] (*) y[450]            toeplitz.py:42
-  ADD(x7, x3, 584);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   177 ldy y7, [scratch+584]                        matrices.py:25
-  MOVZ(x12, 0xe1b2, 0);
-  MOVK(x12, 0x12, 16);
-  AMX(14, x12); //   254 mac16 z[1::2] += x[184] (*) y[434]           toeplitz.py:42
-  ADD(x16, x5, -2096);
-  AMX(14, x16); //   258 mac16 z[1::2] += x[248] (*) y[426]           toeplitz.py:42
-  ADD(x5, x6, -2096);
-  AMX(14, x5); //   262 mac16 z[1::2] += x[312] (*) y[418]           toeplitz.py:42
-  AMX(0, x14); //   179 ldx x3,x4, [a+128]                           saber.py:56
-  ADD(x6, x16, -16);
-  AMX(14, x6); //   266 mac16 z[1::2] += x[248] (*) y[410]           toeplitz.py:42
-  AMX(0, x10); //   183 ldx x5, [a+256]                              saber.py:56
-  ADD(x11, x5, -16);
-  AMX(14, x11); //   270 mac16 z[1::2] += x[312] (*) y[402]           toeplitz.py:42
-  ADD(x13, x13, -2112);
-  AMX(14, x13); //   274 mac16 z[1::2] += x[504] (*) y[394]           toeplitz.py:42
-  ADD(x9, x9, -2112);
-  AMX(14, x9); //   278 mac16 z[1::2] += x[56] (*) y[386]            toeplitz.py:42
-  ADD(x7, x3, 712);
-  AMX(1, x7); //   185 ldy y0, [scratch+712]                        matrices.py:25
-  AMX(0, x15); //   187 ldx x3,x4, [a]                               saber.py:56
-  AMX(0, x8); //   191 ldx x5, [a+128]                              saber.py:56
-  ADD(x12, x3, 648);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   193 ldy y7, [scratch+648]                        matrices.py:25
-  MOVZ(x16, 0xd9f2, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //   282 mac16 z[1::2] += x[182] (*) y[498]           toeplitz.py:42
-  ADD(x5, x6, -1968);
-  AMX(14, x5); //   286 mac16 z[1::2] += x[246] (*) y[490]           toeplitz.py:42
-  ADD(x6, x11, -1968);
-  AMX(14, x6); //   290 mac16 z[1::2] += x[310] (*) y[482]           toeplitz.py:42
-  AMX(0, x10); //   195 ldx x5, [a+256]                              saber.py:56
-  ADD(x11, x3, 840);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   197 ldy y2, [scratch+840]                        matrices.py:25
-  ADD(x13, x3, 776);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   199 ldy y1, [scratch+776]                        matrices.py:25
-  AMX(0, x14); //   201 ldx x3,x4, [a+128]                           saber.py:56
-  ADD(x9, x5, -16);
-  AMX(14, x9); //   294 mac16 z[1::2] += x[246] (*) y[474]           toeplitz.py:42
-  ADD(x7, x6, -16);
-  AMX(14, x7); //   298 mac16 z[1::2] += x[310] (*) y[466]           toeplitz.py:42
-  MOVZ(x12, 0xd9ca, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //   302 mac16 z[1::2] += x[502] (*) y[458]           toeplitz.py:42
-  MOVZ(x16, 0xd9c2, 0);
-  MOVK(x16, 0x10, 16);
-  AMX(14, x16); //   306 mac16 z[1::2] += x[54] (*) y[450]            toeplitz.py:42
-  AMX(0, x15); //   205 ldx x3,x4, [a]                               saber.py:56
-  MOVZ(x5, 0xd072, 0);
-  MOVK(x5, 0x12, 16);
-  AMX(14, x5); //   310 mac16 z[1::2] += x[180] (*) y[114]           toeplitz.py:42
-  AMX(0, x8); //   209 ldx x5, [a+128]                              saber.py:56
-  ADD(x6, x9, -2416);
-  AMX(14, x6); //   314 mac16 z[1::2] += x[244] (*) y[106]           toeplitz.py:42
-  ADD(x11, x7, -2416);
-  AMX(14, x11); //   318 mac16 z[1::2] += x[308] (*) y[98]            toeplitz.py:42
-  AMX(0, x14); //   211 ldx x3,x4, [a+128]                           saber.py:56
-  AMX(0, x10); //   215 ldx x5, [a+256]                              saber.py:56
-  ADD(x13, x3, 904);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   217 ldy y6, [scratch+904]                        matrices.py:25
-  ADD(x9, x3, 968);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   219 ldy y7, [scratch+968]                        matrices.py:25
-  ADD(x7, x6, -16);
-  AMX(14, x7); //   322 mac16 z[1::2] += x[244] (*) y[90]            toeplitz.py:42
-  ADD(x12, x11, -16);
-  AMX(14, x12); //   326 mac16 z[1::2] += x[308] (*) y[82]            toeplitz.py:42
-  MOVZ(x16, 0xd04a, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //   330 mac16 z[1::2] += x[500] (*) y[74]            toeplitz.py:42
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   221 ldx x3, [a]                                  saber.py:56
-  MOVZ(x5, 0xd042, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //   334 mac16 z[1::2] += x[52] (*) y[66]             toeplitz.py:42
-  MOVZ(x8, 0xc9b2, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //   338 mac16 z[1::2] += x[178] (*) y[434]           toeplitz.py:42
-  MOVK(x15, 0x4100, 48);
-  AMX(0, x15); //   223 ldx x1,x2, [a]                               saber.py:56
-  MOVZ(x6, 0xc9aa, 0);
-  MOVK(x6, 0x11, 16);
-  AMX(14, x6); //   342 mac16 z[1::2] += x[114] (*) y[426]           toeplitz.py:42
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   227 ldx x3, [a+128]                              saber.py:56
-  ADD(x11, x8, -16);
-  AMX(14, x11); //   346 mac16 z[1::2] += x[178] (*) y[418]           toeplitz.py:42
-  ADD(x10, x7, -1728);
-  AMX(14, x10); //   350 mac16 z[1::2] += x[242] (*) y[410]           toeplitz.py:42
-  ADD(x13, x1, 448);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   229 ldx x2, [a+448]                              saber.py:56
-  ADD(x9, x3, 0);
-  MOVK(x9, 0x4200, 48);
-  AMX(1, x9); //   231 ldy y2,y3, [scratch]                         matrices.py:25
-  ADD(x7, x12, -1728);
-  AMX(14, x7); //   354 mac16 z[1::2] += x[306] (*) y[402]           toeplitz.py:42
-  ADD(x12, x16, -1728);
-  AMX(14, x12); //   358 mac16 z[1::2] += x[498] (*) y[394]           toeplitz.py:42
-  ADD(x16, x1, 384);
-  MOVK(x16, 0x4300, 48);
-  AMX(0, x16); //   235 ldx x3,x4, [a+384]                           saber.py:56
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   239 ldx x1, [a+384]                              saber.py:56
-  ADD(x5, x5, -1728);
-  AMX(14, x5); //   362 mac16 z[1::2] += x[50] (*) y[386]            toeplitz.py:42
-  ADD(x8, x3, 128);
-  MOVK(x8, 0x4600, 48);
-  AMX(1, x8); //   241 ldy y6,y7, [scratch+128]                     matrices.py:25
-  MOVK(x11, 0x82, 0);
-  AMX(14, x11); //   366 mac16 z[1::2] += x[128] (*) y[130]           toeplitz.py:42
-  ADD(x15, x5, 208896);
-  AMX(14, x15); //   370 mac16 z[1::2] += x[254] (*) y[386]           toeplitz.py:42
-  ADD(x6, x9, 256);
-  AMX(1, x6); //   245 ldy y2,y3, [scratch+256]                     matrices.py:25
-  ADD(x14, x11, 126976);
-  AMX(14, x14); //   374 mac16 z[1::2] += x[252] (*) y[130]           toeplitz.py:42
-  ADD(x10, x8, 256);
-  AMX(1, x10); //   249 ldy y6,y7, [scratch+384]                     matrices.py:25
-  ADD(x13, x5, 204800);
-  AMX(14, x13); //   378 mac16 z[1::2] += x[250] (*) y[386]           toeplitz.py:42
-  ADD(x9, x8, 384);
-  AMX(1, x9); //   253 ldy y6,y7, [scratch+512]                     matrices.py:25
-  ADD(x7, x13, -2048);
-  AMX(14, x7); //   382 mac16 z[1::2] += x[248] (*) y[386]           toeplitz.py:42
-  ADD(x12, x8, 512);
-  AMX(1, x12); //   257 ldy y6,y7, [scratch+640]                     matrices.py:25
-  ADD(x16, x5, 200704);
-  AMX(14, x16); //   386 mac16 z[1::2] += x[246] (*) y[386]           toeplitz.py:42
-  ADD(x5, x6, 512);
-  AMX(1, x5); //   261 ldy y2,y3, [scratch+768]                     matrices.py:25
-  ADD(x8, x11, 118784);
-  AMX(14, x8); //   390 mac16 z[1::2] += x[244] (*) y[130]           toeplitz.py:42
-  ADD(x11, x3, 1096);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   265 ldy y1, [scratch+1096]                       matrices.py:25
-  ADD(x15, x3, 1032);
-  AMX(1, x15); //   267 ldy y0, [scratch+1032]                       matrices.py:25
-  ADD(x6, x1, 704);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   269 ldx x5, [a+704]                              saber.py:56
-  ADD(x14, x1, 768);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   271 ldx x1, [a+768]                              saber.py:56
-  ADD(x10, x1, 832);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   273 ldx x7, [a+832]                              saber.py:56
-  MOVZ(x13, 0x11a, 0);
-  MOVK(x13, 0x5, 16);
-  AMX(14, x13); //   394 mac16 z[0::2] += x[320] (*) y[282]           toeplitz.py:42
-  MOVZ(x9, 0x112, 0);
-  MOVK(x9, 0x1, 16);
-  AMX(14, x9); //   398 mac16 z[0::2] += x[64] (*) y[274]            toeplitz.py:42
-  MOVZ(x7, 0x10a, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //   402 mac16 z[0::2] += x[448] (*) y[266]           toeplitz.py:42
-  ADD(x12, x1, 1024);
-  MOVK(x12, 0x5700, 48);
-  AMX(0, x12); //   275 ldx x7,x0,x1,x2, [a+1024]                    saber.py:56
-  ADD(x16, x3, 896);
-  MOVK(x16, 0x4600, 48);
-  AMX(1, x16); //   283 ldy y6,y7, [scratch+896]                     matrices.py:25
-  ADD(x5, x8, -1792);
-  AMX(14, x5); //   406 mac16 z[1::2] += x[242] (*) y[386]           toeplitz.py:42
-  ADD(x8, x1, 896);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   287 ldx x3, [a+896]                              saber.py:56
-  MOVZ(x11, 0x32, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //   410 mac16 z[1::2] += x[448] (*) y[50]            toeplitz.py:42
-  MOVZ(x15, 0x102, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //   414 mac16 z[0::2] += x[192] (*) y[258]           toeplitz.py:42
-  ADD(x6, x3, 1608);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   289 ldy y7, [scratch+1608]                       matrices.py:25
-  ADD(x14, x3, 1224);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   291 ldy y3, [scratch+1224]                       matrices.py:25
-  ADD(x10, x1, 1280);
-  MOVK(x10, 0x4300, 48);
-  AMX(0, x10); //   293 ldx x3,x4, [a+1280]                          saber.py:56
-  MOVZ(x13, 0x2a, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //   418 mac16 z[1::2] += x[0] (*) y[42]              toeplitz.py:42
-  ADD(x9, x3, 1160);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   297 ldy y2, [scratch+1160]                       matrices.py:25
-  ADD(x7, x1, 1408);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   299 ldx x5, [a+1408]                             saber.py:56
-  MOVZ(x12, 0x22, 0);
-  MOVK(x12, 0x11, 16);
-  AMX(14, x12); //   422 mac16 z[1::2] += x[64] (*) y[34]             toeplitz.py:42
-  MOVZ(x16, 0x1a, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //   426 mac16 z[1::2] += x[128] (*) y[26]            toeplitz.py:42
-  MOVK(x5, 0x12, 0);
-  AMX(14, x5); //   430 mac16 z[1::2] += x[192] (*) y[18]            toeplitz.py:42
-  MOVZ(x8, 0xa, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //   434 mac16 z[1::2] += x[256] (*) y[10]            toeplitz.py:42
-  ADD(x11, x3, 1352);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   301 ldy y5, [scratch+1352]                       matrices.py:25
-  ADD(x15, x3, 1544);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   303 ldy y6, [scratch+1544]                       matrices.py:25
-  MOVZ(x6, 0x2, 0);
-  MOVK(x6, 0x15, 16);
-  AMX(14, x6); //   438 mac16 z[1::2] += x[320] (*) y[2]             toeplitz.py:42
-  MOVZ(x14, 0xf8b2, 0);
-  MOVK(x14, 0x16, 16);
-  AMX(14, x14); //   442 mac16 z[1::2] += x[446] (*) y[178]           toeplitz.py:42
-  MOVZ(x10, 0xf8aa, 0);
-  MOVK(x10, 0x17, 16);
-  AMX(14, x10); //   446 mac16 z[1::2] += x[510] (*) y[170]           toeplitz.py:42
-  ADD(x13, x12, -1920);
-  AMX(14, x13); //   450 mac16 z[1::2] += x[62] (*) y[162]            toeplitz.py:42
-  MOVK(x12, 0xf89a, 0);
-  AMX(14, x12); //   454 mac16 z[1::2] += x[126] (*) y[154]           toeplitz.py:42
-  MOVK(x16, 0xf892, 0);
-  AMX(14, x16); //   458 mac16 z[1::2] += x[190] (*) y[146]           toeplitz.py:42
-  ADD(x9, x8, -1920);
-  AMX(14, x9); //   462 mac16 z[1::2] += x[254] (*) y[138]           toeplitz.py:42
-  ADD(x7, x6, -1920);
-  AMX(14, x7); //   466 mac16 z[1::2] += x[318] (*) y[130]           toeplitz.py:42
-  ADD(x5, x3, 1288);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   331 ldy y4, [scratch+1288]                       matrices.py:25
-  ADD(x8, x14, -1920);
-  AMX(14, x8); //   470 mac16 z[1::2] += x[444] (*) y[306]           toeplitz.py:42
-  ADD(x11, x10, -1920);
-  AMX(14, x11); //   474 mac16 z[1::2] += x[508] (*) y[298]           toeplitz.py:42
-  ADD(x15, x13, -1920);
-  AMX(14, x15); //   478 mac16 z[1::2] += x[60] (*) y[290]            toeplitz.py:42
-  ADD(x6, x12, -1920);
-  AMX(14, x6); //   482 mac16 z[1::2] += x[124] (*) y[282]           toeplitz.py:42
-  ADD(x14, x16, -1920);
-  AMX(14, x14); //   486 mac16 z[1::2] += x[188] (*) y[274]           toeplitz.py:42
-  ADD(x10, x9, -1920);
-  AMX(14, x10); //   490 mac16 z[1::2] += x[252] (*) y[266]           toeplitz.py:42
-  ADD(x13, x7, -1920);
-  AMX(14, x13); //   494 mac16 z[1::2] += x[316] (*) y[258]           toeplitz.py:42
-  ADD(x12, x3, 1480);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   359 ldy y3, [scratch+1480]                       matrices.py:25
-  ADD(x16, x3, 1416);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   361 ldy y2, [scratch+1416]                       matrices.py:25
-  ADD(x9, x8, -2176);
-  AMX(14, x9); //   498 mac16 z[1::2] += x[442] (*) y[178]           toeplitz.py:42
-  ADD(x7, x11, -2176);
-  AMX(14, x7); //   502 mac16 z[1::2] += x[506] (*) y[170]           toeplitz.py:42
-  ADD(x5, x3, 1736);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   367 ldy y1, [scratch+1736]                       matrices.py:25
-  ADD(x8, x3, 1672);
-  AMX(1, x8); //   369 ldy y0, [scratch+1672]                       matrices.py:25
-  ADD(x11, x15, -2176);
-  AMX(14, x11); //   506 mac16 z[1::2] += x[58] (*) y[162]            toeplitz.py:42
-  ADD(x15, x6, -2176);
-  AMX(14, x15); //   510 mac16 z[1::2] += x[122] (*) y[154]           toeplitz.py:42
-  ADD(x6, x14, -2176);
-  AMX(14, x6); //   514 mac16 z[1::2] += x[186] (*) y[146]           toeplitz.py:42
-  ADD(x14, x10, -2176);
-  AMX(14, x14); //   518 mac16 z[1::2] += x[250] (*) y[138]           toeplitz.py:42
-  ADD(x10, x13, -2176);
-  AMX(14, x10); //   522 mac16 z[1::2] += x[314] (*) y[130]           toeplitz.py:42
-  ADD(x13, x9, -1792);
-  AMX(14, x13); //   526 mac16 z[1::2] += x[440] (*) y[434]           toeplitz.py:42
-  ADD(x12, x7, -1792);
-  AMX(14, x12); //   530 mac16 z[1::2] += x[504] (*) y[426]           toeplitz.py:42
-  ADD(x16, x11, -1792);
-  AMX(14, x16); //   534 mac16 z[1::2] += x[56] (*) y[418]            toeplitz.py:42
-  ADD(x9, x15, -1792);
-  AMX(14, x9); //   538 mac16 z[1::2] += x[120] (*) y[410]           toeplitz.py:42
-  ADD(x7, x6, -1792);
-  AMX(14, x7); //   542 mac16 z[1::2] += x[184] (*) y[402]           toeplitz.py:42
-  ADD(x5, x14, -1792);
-  AMX(14, x5); //   546 mac16 z[1::2] += x[248] (*) y[394]           toeplitz.py:42
-  ADD(x8, x10, -1792);
-  AMX(14, x8); //   550 mac16 z[1::2] += x[312] (*) y[386]           toeplitz.py:42
-  ADD(x11, x13, -2432);
-  AMX(14, x11); //   554 mac16 z[1::2] += x[438] (*) y[50]            toeplitz.py:42
-  ADD(x15, x3, 1864);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //   419 ldy y3, [scratch+1864]                       matrices.py:25
-  ADD(x6, x3, 1800);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   421 ldy y2, [scratch+1800]                       matrices.py:25
-  ADD(x14, x12, -2432);
-  AMX(14, x14); //   558 mac16 z[1::2] += x[502] (*) y[42]            toeplitz.py:42
-  ADD(x10, x16, -2432);
-  AMX(14, x10); //   562 mac16 z[1::2] += x[54] (*) y[34]             toeplitz.py:42
-  ADD(x13, x9, -2432);
-  AMX(14, x13); //   566 mac16 z[1::2] += x[118] (*) y[26]            toeplitz.py:42
-  ADD(x12, x7, -2432);
-  AMX(14, x12); //   570 mac16 z[1::2] += x[182] (*) y[18]            toeplitz.py:42
-  ADD(x16, x5, -2432);
-  AMX(14, x16); //   574 mac16 z[1::2] += x[246] (*) y[10]            toeplitz.py:42
-  ADD(x9, x8, -2432);
-  AMX(14, x9); //   578 mac16 z[1::2] += x[310] (*) y[2]             toeplitz.py:42
-  ADD(x7, x11, -1920);
-  AMX(14, x7); //   582 mac16 z[1::2] += x[436] (*) y[178]           toeplitz.py:42
-  ADD(x5, x3, 1992);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   447 ldy y5, [scratch+1992]                       matrices.py:25
-  ADD(x8, x3, 1928);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   449 ldy y4, [scratch+1928]                       matrices.py:25
-  ADD(x11, x14, -1920);
-  AMX(14, x11); //   586 mac16 z[1::2] += x[500] (*) y[170]           toeplitz.py:42
-  ADD(x15, x10, -1920);
-  AMX(14, x15); //   590 mac16 z[1::2] += x[52] (*) y[162]            toeplitz.py:42
-  ADD(x6, x13, -1920);
-  AMX(14, x6); //   594 mac16 z[1::2] += x[116] (*) y[154]           toeplitz.py:42
-  ADD(x14, x3, 1024);
-  MOVK(x14, 0x4000, 48);
-  AMX(1, x14); //   459 ldy y0,y1, [scratch+1024]                    matrices.py:25
-  ADD(x10, x12, -1920);
-  AMX(14, x10); //   598 mac16 z[1::2] += x[180] (*) y[146]           toeplitz.py:42
-  ADD(x13, x16, -1920);
-  AMX(14, x13); //   602 mac16 z[1::2] += x[244] (*) y[138]           toeplitz.py:42
-  ADD(x12, x9, -1920);
-  AMX(14, x12); //   606 mac16 z[1::2] += x[308] (*) y[130]           toeplitz.py:42
-  ADD(x16, x7, -1920);
-  AMX(14, x16); //   610 mac16 z[1::2] += x[434] (*) y[306]           toeplitz.py:42
-  ADD(x9, x11, -1920);
-  AMX(14, x9); //   614 mac16 z[1::2] += x[498] (*) y[298]           toeplitz.py:42
-  ADD(x7, x15, -1920);
-  AMX(14, x7); //   618 mac16 z[1::2] += x[50] (*) y[290]            toeplitz.py:42
-  ADD(x5, x6, -1920);
-  AMX(14, x5); //   622 mac16 z[1::2] += x[114] (*) y[282]           toeplitz.py:42
-  ADD(x8, x10, -1920);
-  AMX(14, x8); //   626 mac16 z[1::2] += x[178] (*) y[274]           toeplitz.py:42
-  ADD(x11, x13, -1920);
-  AMX(14, x11); //   630 mac16 z[1::2] += x[242] (*) y[266]           toeplitz.py:42
-  ADD(x15, x1, 1472);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   495 ldx x6, [a+1472]                             saber.py:56
-  ADD(x6, x12, -1920);
-  AMX(14, x6); //   634 mac16 z[1::2] += x[306] (*) y[258]           toeplitz.py:42
-  MOVK(x16, 0x2, 0);
-  AMX(14, x16); //   638 mac16 z[1::2] += x[384] (*) y[2]             toeplitz.py:42
-  ADD(x14, x3, 1280);
-  MOVK(x14, 0x4400, 48);
-  AMX(1, x14); //   503 ldy y4,y5, [scratch+1280]                    matrices.py:25
-  ADD(x10, x3, 1152);
-  MOVK(x10, 0x4200, 48);
-  AMX(1, x10); //   507 ldy y2,y3, [scratch+1152]                    matrices.py:25
-  ADD(x13, x16, -1920);
-  AMX(14, x13); //   642 mac16 z[1::2] += x[382] (*) y[130]           toeplitz.py:42
-  ADD(x12, x3, 1408);
-  MOVK(x12, 0x4000, 48);
-  AMX(1, x12); //   511 ldy y0,y1, [scratch+1408]                    matrices.py:25
-  ADD(x9, x16, -3840);
-  AMX(14, x9); //   646 mac16 z[1::2] += x[380] (*) y[258]           toeplitz.py:42
-  ADD(x7, x9, -2304);
-  AMX(14, x7); //   650 mac16 z[1::2] += x[378] (*) y[2]             toeplitz.py:42
-  ADD(x5, x12, 384);
-  AMX(1, x5); //   515 ldy y0,y1, [scratch+1792]                    matrices.py:25
-  ADD(x8, x14, 640);
-  AMX(1, x8); //   519 ldy y4,y5, [scratch+1920]                    matrices.py:25
-  ADD(x11, x3, 1664);
-  MOVK(x11, 0x4600, 48);
-  AMX(1, x11); //   523 ldy y6,y7, [scratch+1664]                    matrices.py:25
-  ADD(x15, x10, 384);
-  AMX(1, x15); //   527 ldy y2,y3, [scratch+1536]                    matrices.py:25
-  MOVK(x9, 0xe082, 0);
-  AMX(14, x9); //   654 mac16 z[1::2] += x[376] (*) y[130]           toeplitz.py:42
-  MOVK(x13, 0xd982, 0);
-  AMX(14, x13); //   658 mac16 z[1::2] += x[374] (*) y[386]           toeplitz.py:42
-  ADD(x6, x16, -12288);
-  AMX(14, x6); //   662 mac16 z[1::2] += x[372] (*) y[2]             toeplitz.py:42
-  ADD(x16, x6, -1792);
-  AMX(14, x16); //   666 mac16 z[1::2] += x[370] (*) y[258]           toeplitz.py:42
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x5b0, 16);
-  AMX(8, x14); //   675 extrh y[256] = z[27]                         toeplitz.py:56
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x530, 16);
-  AMX(8, x10); //   676 extrh y[192] = z[19]                         toeplitz.py:56
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x510, 16);
-  AMX(8, x12); //   677 extrh x[192] = z[17]                         toeplitz.py:56
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x610, 16);
-  AMX(8, x7); //   678 extrh x[320] = z[33]                         toeplitz.py:56
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x590, 16);
-  AMX(8, x5); //   679 extrh x[256] = z[25]                         toeplitz.py:56
-  MOVZ(x8, 0xc0e0, 0);
-  MOVK(x8, 0x173, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   693 vecint z[23] += x[240] + y[224]              toeplitz.py:68
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x630, 16);
-  AMX(8, x11); //   680 extrh y[320] = z[35]                         toeplitz.py:56
-  ADD(x15, x8, 64);
-  ADD(x15, x15, 8454144);
-  AMX(18, x15); //   694 vecint z[31] += x[304] + y[288]              toeplitz.py:68
-  ADD(x9, x5, 4194304);
-  AMX(8, x9); //   681 extrh x[256] = z[29]                         toeplitz.py:56
-  ADD(x13, x1, 960);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   567 ldx x6, [a+960]                              saber.py:56
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x490, 16);
-  AMX(8, x6); //   682 extrh x[128] = z[9]                          toeplitz.py:56
-  ADD(x16, x4, 64);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   571 ldy y4, [constants+64]                       saber.py:70
-  MOVZ(x14, 0x100, 0);
-  MOVK(x14, 0x896, 16);
-  MOVK(x14, 0x8000, 48);
-  AMX(14, x14); //   682 mac16 z[9] = x[384] * y[256]                 saber.py:56
-  ADD(x10, x1, 1984);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   575 ldx x7, [a+1984]                             saber.py:56
-  ADD(x12, x14, 8454144);
-  AMX(14, x12); //   677 mac16 z[17] = x[448] * y[256]                saber.py:56
-  AMX(1, x4); //   579 ldy y0, [constants]                          strides.py:19
-  AMX(0, x4); //   581 ldx x0, [constants]                          strides.py:19
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(8, x7); //   683 extrh y[64] = z[3]                           toeplitz.py:56
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x4b0, 16);
-  AMX(8, x5); //   684 extrh y[128] = z[11]                         toeplitz.py:56
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x410, 16);
-  AMX(8, x8); //   685 extrh x[64] = z[1]                           toeplitz.py:56
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x100, 48);
-  AMX(4, x11); //   685 ldz z1, [constants]                          strides.py:19
-  MOVK(x15, 0xc0a0, 0);
-  MOVK(x15, 0xf2, 16);
-  AMX(18, x15); //   698 vecint z[15] += x[176] + y[160]              toeplitz.py:68
-  ADD(x9, x15, -64);
-  ADD(x9, x9, -8454144);
-  AMX(18, x9); //   699 vecint z[7] += x[112] + y[96]                toeplitz.py:68
-  ADD(x13, x3, 200);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   603 ldy y3, [scratch+200]                        matrices.py:25
-  ADD(x6, x3, 136);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   605 ldy y2, [scratch+136]                        matrices.py:25
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x550, 16);
-  AMX(8, x16); //   686 extrh x[192] = z[21]                         toeplitz.py:56
-  ADD(x14, x15, -128);
-  ADD(x14, x14, -14811136);
-  AMX(18, x14); //   700 vecint z[1] += x[48] + y[32]                 toeplitz.py:68
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x6b0, 16);
-  AMX(8, x10); //   687 extrh y[384] = z[43]                         toeplitz.py:56
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x4d0, 16);
-  AMX(8, x12); //   688 extrh x[128] = z[13]                         toeplitz.py:56
-  ADD(x7, x8, 4194304);
-  AMX(8, x7); //   689 extrh x[64] = z[5]                           toeplitz.py:56
-  MOVK(x15, 0x4000, 0);
-  MOVK(x15, 0x173, 16);
-  MOVK(x15, 0x5, 32);
-  AMX(18, x15); //   701 vecint z[23] += x[208] + 0                   toeplitz.py:69
-  ADD(x5, x15, -8454144);
-  AMX(18, x5); //   702 vecint z[15] += x[144] + 0                   toeplitz.py:69
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x690, 16);
-  AMX(8, x8); //   690 extrh x[384] = z[41]                         toeplitz.py:56
-  MOVK(x9, 0xc160, 0);
-  MOVK(x9, 0x275, 16);
-  AMX(18, x9); //   704 vecint z[39] += x[368] + y[352]              toeplitz.py:68
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x650, 16);
-  AMX(8, x13); //   691 extrh x[320] = z[37]                         toeplitz.py:56
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x7b0, 16);
-  AMX(8, x6); //   692 extrh y[0] = z[59]                           toeplitz.py:56
-  MOVK(x15, 0x71, 16);
-  AMX(18, x15); //   703 vecint z[7] += x[80] + 0                     toeplitz.py:69
-  AMX(0, x11); //   651 ldx x1, [constants]                          strides.py:19
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x730, 16);
-  AMX(8, x16); //   693 extrh y[448] = z[51]                         toeplitz.py:56
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x790, 16);
-  AMX(8, x14); //   694 extrh x[0] = z[57]                           toeplitz.py:56
-  AMX(1, x11); //   659 ldy y1, [constants]                          strides.py:19
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x710, 16);
-  AMX(8, x10); //   695 extrh x[448] = z[49]                         toeplitz.py:56
-  MOVK(x9, 0xc1e0, 0);
-  MOVK(x9, 0x377, 16);
-  AMX(18, x9); //   709 vecint z[55] += x[496] + y[480]              toeplitz.py:68
-  ADD(x12, x9, 3648);
-  ADD(x12, x12, 7925760);
-  AMX(18, x12); //   708 vecint z[63] += x[48] + y[32]                toeplitz.py:68
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x410, 16);
-  AMX(8, x7); //   709 extrh y[256] = z[1]                          toeplitz.py:69
-  ADD(x5, x14, 4194304);
-  AMX(8, x5); //   696 extrh x[0] = z[61]                           toeplitz.py:56
-  AMX(0, x11); //   678 ldx x1, [constants]                          strides.py:19
-  MOVK(x15, 0x3f0, 16);
-  AMX(18, x15); //   712 vecint z[63] += x[16] + 0                    saber.py:74
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x450, 16);
-  AMX(8, x8); //   697 extrh x[128] = z[5]                          toeplitz.py:56
-  MOVK(x15, 0x4100, 0);
-  MOVK(x15, 0x3f1, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(18, x15); //   726 vecint z[63] -= x[80] + y[256]               saber.py:74
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(8, x13); //   698 extrh x[64] = z[9]                           saber.py:56
-  MOVK(x9, 0x4000, 0);
-  MOVK(x9, 0x1f4, 16);
-  MOVK(x9, 0x5, 32);
-  AMX(18, x9); //   705 vecint z[31] += x[272] + 0                   toeplitz.py:69
-  ADD(x6, x12, -3712);
-  ADD(x6, x6, -16379904);
-  AMX(18, x6); //   710 vecint z[47] += x[432] + y[416]              toeplitz.py:68
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x6d0, 16);
-  AMX(8, x16); //   699 extrh x[384] = z[45]                         toeplitz.py:56
-  ADD(x14, x9, 8454144);
-  AMX(18, x14); //   713 vecint z[39] += x[336] + 0                   toeplitz.py:69
-  ADD(x10, x1, 512);
-  MOVK(x10, 0x5200, 48);
-  AMX(0, x10); //   684 ldx x2,x3,x4,x5, [a+512]                     saber.py:56
-  MOVZ(x12, 0xf8b2, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //   714 mac16 z[0::2] += x[126] (*) y[178]           toeplitz.py:42
-  MOVZ(x7, 0xf8aa, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //   718 mac16 z[0::2] += x[190] (*) y[170]           toeplitz.py:42
-  MOVZ(x5, 0xf8a2, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //   722 mac16 z[0::2] += x[254] (*) y[162]           toeplitz.py:42
-  MOVZ(x11, 0xf89a, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //   727 mac16 z[0::2] += x[318] (*) y[154]           toeplitz.py:42
-  MOVZ(x8, 0x2070, 16);
-  MOVK(x8, 0xc02, 48);
-  AMX(18, x8); //   707 vecint z[7] = z.u16 >> 3 round               saber.py:42
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x750, 16);
-  AMX(8, x15); //   700 extrh x[448] = z[53]                         toeplitz.py:56
-  MOVK(x9, 0x2f6, 16);
-  AMX(18, x9); //   731 vecint z[47] += x[400] + 0                   toeplitz.py:69
-  ADD(x13, x9, 8454144);
-  AMX(18, x13); //   732 vecint z[55] += x[464] + 0                   toeplitz.py:69
-  ADD(x6, x1, 768);
-  MOVK(x6, 0x4600, 48);
-  AMX(0, x6); //   692 ldx x6,x7, [a+768]                           saber.py:56
-  MOVZ(x16, 0xf892, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //   733 mac16 z[0::2] += x[382] (*) y[146]           toeplitz.py:42
-  ADD(x14, x3, 328);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   696 ldy y6, [scratch+328]                        matrices.py:25
-  MOVK(x8, 0x21f0, 16);
-  AMX(18, x8); //   711 vecint z[31] = z.u16 >> 3 round              saber.py:42
-  ADD(x10, x0, 192);
-  MOVK(x10, 0x1f00, 48);
-  AMX(5, x10); //   726 stz z31, [out+192]                           saber.py:42
-  ADD(x12, x3, 264);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   698 ldy y5, [scratch+264]                        matrices.py:25
-  ADD(x7, x1, 896);
-  AMX(0, x7); //   700 ldx x0, [a+896]                              saber.py:56
-  MOVZ(x5, 0xf88a, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //   737 mac16 z[0::2] += x[446] (*) y[138]           toeplitz.py:42
-  MOVZ(x11, 0xf882, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //   741 mac16 z[0::2] += x[510] (*) y[130]           toeplitz.py:42
-  MOVZ(x15, 0xf172, 0);
-  MOVK(x15, 0x1, 16);
-  AMX(14, x15); //   745 mac16 z[0::2] += x[124] (*) y[370]           toeplitz.py:42
-  MOVZ(x9, 0xf16a, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //   749 mac16 z[0::2] += x[188] (*) y[362]           toeplitz.py:42
-  MOVZ(x13, 0xf162, 0);
-  MOVK(x13, 0x3, 16);
-  AMX(14, x13); //   753 mac16 z[0::2] += x[252] (*) y[354]           toeplitz.py:42
-  MOVZ(x6, 0xf15a, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(14, x6); //   757 mac16 z[0::2] += x[316] (*) y[346]           toeplitz.py:42
-  ADD(x16, x16, -1856);
-  AMX(14, x16); //   761 mac16 z[0::2] += x[380] (*) y[338]           toeplitz.py:42
-  MOVK(x8, 0x20f0, 16);
-  AMX(18, x8); //   706 vecint z[15] = z.u16 >> 3 round              saber.py:42
-  ADD(x14, x0, 64);
-  MOVK(x14, 0xf00, 48);
-  AMX(5, x14); //   731 stz z15, [out+64]                            saber.py:42
-  ADD(x10, x3, 968);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   702 ldy y7, [scratch+968]                        matrices.py:25
-  ADD(x12, x3, 392);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   704 ldy y1, [scratch+392]                        matrices.py:25
-  ADD(x7, x3, 648);
-  AMX(1, x7); //   706 ldy y0, [scratch+648]                        matrices.py:25
-  ADD(x5, x3, 520);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   708 ldy y4, [scratch+520]                        matrices.py:25
-  ADD(x11, x3, 840);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   710 ldy y3, [scratch+840]                        matrices.py:25
-  MOVZ(x15, 0xf14a, 0);
-  MOVK(x15, 0x6, 16);
-  AMX(14, x15); //   765 mac16 z[0::2] += x[444] (*) y[330]           toeplitz.py:42
-  MOVZ(x9, 0xf142, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   769 mac16 z[0::2] += x[508] (*) y[322]           toeplitz.py:42
-  ADD(x13, x3, 456);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   712 ldy y2, [scratch+456]                        matrices.py:25
-  MOVZ(x6, 0xe872, 0);
-  MOVK(x6, 0x1, 16);
-  AMX(14, x6); //   773 mac16 z[0::2] += x[122] (*) y[114]           toeplitz.py:42
-  ADD(x16, x3, 584);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   714 ldy y5, [scratch+584]                        matrices.py:25
-  ADD(x8, x3, 904);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   716 ldy y6, [scratch+904]                        matrices.py:25
-  MOVZ(x14, 0xe86a, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //   777 mac16 z[0::2] += x[186] (*) y[106]           toeplitz.py:42
-  MOVZ(x10, 0xe862, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //   781 mac16 z[0::2] += x[250] (*) y[98]            toeplitz.py:42
-  MOVZ(x12, 0xe85a, 0);
-  MOVK(x12, 0x4, 16);
-  AMX(14, x12); //   785 mac16 z[0::2] += x[314] (*) y[90]            toeplitz.py:42
-  MOVZ(x7, 0xe852, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //   789 mac16 z[0::2] += x[378] (*) y[82]            toeplitz.py:42
-  ADD(x5, x15, -2304);
-  AMX(14, x5); //   793 mac16 z[0::2] += x[442] (*) y[74]            toeplitz.py:42
-  ADD(x11, x9, -2304);
-  AMX(14, x11); //   797 mac16 z[0::2] += x[506] (*) y[66]            toeplitz.py:42
-  ADD(x15, x6, -1856);
-  AMX(14, x15); //   801 mac16 z[0::2] += x[120] (*) y[306]           toeplitz.py:42
-  ADD(x9, x14, -1856);
-  AMX(14, x9); //   805 mac16 z[0::2] += x[184] (*) y[298]           toeplitz.py:42
-  ADD(x13, x3, 712);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   718 ldy y1, [scratch+712]                        matrices.py:25
-  ADD(x6, x10, -1856);
-  AMX(14, x6); //   809 mac16 z[0::2] += x[248] (*) y[290]           toeplitz.py:42
-  ADD(x16, x12, -1856);
-  AMX(14, x16); //   813 mac16 z[0::2] += x[312] (*) y[282]           toeplitz.py:42
-  ADD(x8, x7, -1856);
-  AMX(14, x8); //   817 mac16 z[0::2] += x[376] (*) y[274]           toeplitz.py:42
-  ADD(x14, x3, 776);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   720 ldy y2, [scratch+776]                        matrices.py:25
-  ADD(x10, x5, -1856);
-  AMX(14, x10); //   821 mac16 z[0::2] += x[440] (*) y[266]           toeplitz.py:42
-  ADD(x12, x11, -1856);
-  AMX(14, x12); //   825 mac16 z[0::2] += x[504] (*) y[258]           toeplitz.py:42
-  ADD(x7, x15, -2304);
-  AMX(14, x7); //   829 mac16 z[0::2] += x[118] (*) y[50]            toeplitz.py:42
-  ADD(x5, x9, -2304);
-  AMX(14, x5); //   833 mac16 z[0::2] += x[182] (*) y[42]            toeplitz.py:42
-  ADD(x11, x6, -2304);
-  AMX(14, x11); //   837 mac16 z[0::2] += x[246] (*) y[34]            toeplitz.py:42
-  ADD(x15, x16, -2304);
-  AMX(14, x15); //   841 mac16 z[0::2] += x[310] (*) y[26]            toeplitz.py:42
-  ADD(x9, x8, -2304);
-  AMX(14, x9); //   845 mac16 z[0::2] += x[374] (*) y[18]            toeplitz.py:42
-  ADD(x13, x10, -2304);
-  AMX(14, x13); //   849 mac16 z[0::2] += x[438] (*) y[10]            toeplitz.py:42
-  ADD(x6, x12, -2304);
-  AMX(14, x6); //   853 mac16 z[0::2] += x[502] (*) y[2]             toeplitz.py:42
-  ADD(x16, x7, -1920);
-  AMX(14, x16); //   857 mac16 z[0::2] += x[116] (*) y[178]           toeplitz.py:42
-  ADD(x8, x5, -1920);
-  AMX(14, x8); //   861 mac16 z[0::2] += x[180] (*) y[170]           toeplitz.py:42
-  ADD(x14, x11, -1920);
-  AMX(14, x14); //   865 mac16 z[0::2] += x[244] (*) y[162]           toeplitz.py:42
-  ADD(x10, x15, -1920);
-  AMX(14, x10); //   869 mac16 z[0::2] += x[308] (*) y[154]           toeplitz.py:42
-  ADD(x12, x9, -1920);
-  AMX(14, x12); //   873 mac16 z[0::2] += x[372] (*) y[146]           toeplitz.py:42
-  ADD(x7, x13, -1920);
-  AMX(14, x7); //   877 mac16 z[0::2] += x[436] (*) y[138]           toeplitz.py:42
-  ADD(x5, x6, -1920);
-  AMX(14, x5); //   881 mac16 z[0::2] += x[500] (*) y[130]           toeplitz.py:42
-  ADD(x11, x16, -1792);
-  AMX(14, x11); //   885 mac16 z[0::2] += x[114] (*) y[434]           toeplitz.py:42
-  ADD(x15, x3, 128);
-  MOVK(x15, 0x5200, 48);
-  AMX(1, x15); //   750 ldy y2,y3,y4,y5, [scratch+128]               matrices.py:25
-  ADD(x9, x8, -1792);
-  AMX(14, x9); //   889 mac16 z[0::2] += x[178] (*) y[426]           toeplitz.py:42
-  ADD(x13, x14, -1792);
-  AMX(14, x13); //   893 mac16 z[0::2] += x[242] (*) y[418]           toeplitz.py:42
-  ADD(x6, x10, -1792);
-  AMX(14, x6); //   897 mac16 z[0::2] += x[306] (*) y[410]           toeplitz.py:42
-  ADD(x16, x1, 960);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   762 ldx x1, [a+960]                              saber.py:56
-  ADD(x8, x12, -1792);
-  AMX(14, x8); //   901 mac16 z[0::2] += x[370] (*) y[402]           toeplitz.py:42
-  ADD(x14, x7, -1792);
-  AMX(14, x14); //   905 mac16 z[0::2] += x[434] (*) y[394]           toeplitz.py:42
-  ADD(x10, x5, -1792);
-  AMX(14, x10); //   909 mac16 z[0::2] += x[498] (*) y[386]           toeplitz.py:42
-  ADD(x12, x3, 0);
-  MOVK(x12, 0x4600, 48);
-  AMX(1, x12); //   774 ldy y6,y7, [scratch]                         matrices.py:25
-  MOVK(x11, 0x182, 0);
-  AMX(14, x11); //   913 mac16 z[0::2] += x[64] (*) y[386]            toeplitz.py:42
-  MOVZ(x7, 0xf882, 0);
-  AMX(14, x7); //   917 mac16 z[0::2] += x[62] (*) y[130]            toeplitz.py:42
-  MOVZ(x5, 0xf102, 0);
-  AMX(14, x5); //   921 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
-  ADD(x15, x3, 384);
-  MOVK(x15, 0x4200, 48);
-  AMX(1, x15); //   786 ldy y2,y3, [scratch+384]                     matrices.py:25
-  MOVZ(x9, 0xe882, 0);
-  AMX(14, x9); //   925 mac16 z[0::2] += x[58] (*) y[130]            toeplitz.py:42
-  ADD(x13, x3, 512);
-  MOVK(x13, 0x5400, 48);
-  AMX(1, x13); //   790 ldy y4,y5,y6,y7, [scratch+512]               matrices.py:25
-  MOVZ(x6, 0xe102, 0);
-  AMX(14, x6); //   929 mac16 z[0::2] += x[56] (*) y[258]            toeplitz.py:42
-  MOVZ(x16, 0xd982, 0);
-  AMX(14, x16); //   933 mac16 z[0::2] += x[54] (*) y[386]            toeplitz.py:42
-  ADD(x8, x12, 768);
-  AMX(1, x8); //   798 ldy y6,y7, [scratch+768]                     matrices.py:25
-  ADD(x14, x3, 1160);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   802 ldy y5, [scratch+1160]                       matrices.py:25
-  ADD(x10, x1, 1792);
-  MOVK(x10, 0x4300, 48);
-  AMX(0, x10); //   804 ldx x3,x4, [a+1792]                          saber.py:56
-  ADD(x12, x1, 1920);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   808 ldx x5, [a+1920]                             saber.py:56
-  ADD(x11, x3, 1096);
-  AMX(1, x11); //   810 ldy y0, [scratch+1096]                       matrices.py:25
-  ADD(x7, x15, 512);
-  AMX(1, x7); //   812 ldy y2,y3, [scratch+896]                     matrices.py:25
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x510, 16);
-  AMX(8, x5); //   937 extrh x[384] = z[17]                         saber.py:56
-  MOVZ(x15, 0xd182, 0);
-  AMX(14, x15); //   938 mac16 z[0::2] += x[52] (*) y[386]            toeplitz.py:42
-  MOVZ(x9, 0xc882, 0);
-  AMX(14, x9); //   942 mac16 z[0::2] += x[50] (*) y[130]            toeplitz.py:42
-  ADD(x13, x1, 1536);
-  MOVK(x13, 0x5700, 48);
-  AMX(0, x13); //   816 ldx x7,x0,x1,x2, [a+1536]                    saber.py:56
-  ADD(x6, x3, 1224);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   824 ldy y6, [scratch+1224]                       matrices.py:25
-  ADD(x16, x3, 1032);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   826 ldy y7, [scratch+1032]                       matrices.py:25
-  MOVZ(x8, 0x1f2, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //   946 mac16 z[0::2] += x[448] (*) y[498]           toeplitz.py:42
-  MOVZ(x14, 0x1ea, 0);
-  AMX(14, x14); //   950 mac16 z[0::2] += x[0] (*) y[490]             toeplitz.py:42
-  MOVZ(x10, 0x1e2, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //   954 mac16 z[0::2] += x[64] (*) y[482]            toeplitz.py:42
-  MOVZ(x12, 0x1da, 0);
-  MOVK(x12, 0x2, 16);
-  AMX(14, x12); //   958 mac16 z[0::2] += x[128] (*) y[474]           toeplitz.py:42
-  MOVZ(x11, 0x1d2, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //   962 mac16 z[0::2] += x[192] (*) y[466]           toeplitz.py:42
-  MOVZ(x7, 0x1ca, 0);
-  MOVK(x7, 0x4, 16);
-  AMX(14, x7); //   966 mac16 z[0::2] += x[256] (*) y[458]           toeplitz.py:42
-  MOVZ(x5, 0x1c2, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //   970 mac16 z[0::2] += x[320] (*) y[450]           toeplitz.py:42
-  ADD(x15, x8, -2176);
-  AMX(14, x15); //   974 mac16 z[0::2] += x[446] (*) y[370]           toeplitz.py:42
-  MOVK(x8, 0xf96a, 0);
-  AMX(14, x8); //   978 mac16 z[0::2] += x[510] (*) y[362]           toeplitz.py:42
-  MOVZ(x9, 0xf962, 0);
-  AMX(14, x9); //   982 mac16 z[0::2] += x[62] (*) y[354]            toeplitz.py:42
-  MOVK(x10, 0xf95a, 0);
-  AMX(14, x10); //   986 mac16 z[0::2] += x[126] (*) y[346]           toeplitz.py:42
-  ADD(x13, x11, -2176);
-  AMX(14, x13); //   990 mac16 z[0::2] += x[190] (*) y[338]           toeplitz.py:42
-  MOVZ(x6, 0x2270, 16);
-  MOVK(x6, 0xc02, 48);
-  AMX(18, x6); //   937 vecint z[39] = z.u16 >> 3 round              saber.py:42
-  ADD(x16, x3, 1352);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   862 ldy y1, [scratch+1352]                       matrices.py:25
-  ADD(x14, x3, 1480);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   864 ldy y4, [scratch+1480]                       matrices.py:25
-  ADD(x12, x3, 1416);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   866 ldy y3, [scratch+1416]                       matrices.py:25
-  ADD(x11, x7, -2176);
-  AMX(14, x11); //   994 mac16 z[0::2] += x[254] (*) y[330]           toeplitz.py:42
-  ADD(x7, x3, 1288);
-  AMX(1, x7); //   868 ldy y0, [scratch+1288]                       matrices.py:25
-  ADD(x5, x5, -2176);
-  AMX(14, x5); //   998 mac16 z[0::2] += x[318] (*) y[322]           toeplitz.py:42
-  ADD(x15, x15, -2368);
-  AMX(14, x15); //  1002 mac16 z[0::2] += x[444] (*) y[50]            toeplitz.py:42
-  ADD(x8, x8, -2368);
-  AMX(14, x8); //  1006 mac16 z[0::2] += x[508] (*) y[42]            toeplitz.py:42
-  MOVZ(x9, 0xf022, 0);
-  AMX(14, x9); //  1010 mac16 z[0::2] += x[60] (*) y[34]             toeplitz.py:42
-  ADD(x10, x10, -2368);
-  AMX(14, x10); //  1014 mac16 z[0::2] += x[124] (*) y[26]            toeplitz.py:42
-  ADD(x13, x13, -2368);
-  AMX(14, x13); //  1018 mac16 z[0::2] += x[188] (*) y[18]            toeplitz.py:42
-  ADD(x6, x11, -2368);
-  AMX(14, x6); //  1022 mac16 z[0::2] += x[252] (*) y[10]            toeplitz.py:42
-  ADD(x16, x5, -2368);
-  AMX(14, x16); //  1026 mac16 z[0::2] += x[316] (*) y[2]             toeplitz.py:42
-  ADD(x14, x15, -1856);
-  AMX(14, x14); //  1030 mac16 z[0::2] += x[442] (*) y[242]           toeplitz.py:42
-  ADD(x12, x8, -1856);
-  AMX(14, x12); //  1034 mac16 z[0::2] += x[506] (*) y[234]           toeplitz.py:42
-  MOVZ(x11, 0xe8e2, 0);
-  AMX(14, x11); //  1038 mac16 z[0::2] += x[58] (*) y[226]            toeplitz.py:42
-  ADD(x7, x10, -1856);
-  AMX(14, x7); //  1042 mac16 z[0::2] += x[122] (*) y[218]           toeplitz.py:42
-  ADD(x5, x3, 1608);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   914 ldy y6, [scratch+1608]                       matrices.py:25
-  ADD(x15, x3, 1544);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   916 ldy y5, [scratch+1544]                       matrices.py:25
-  ADD(x8, x13, -1856);
-  AMX(14, x8); //  1046 mac16 z[0::2] += x[186] (*) y[210]           toeplitz.py:42
-  ADD(x9, x6, -1856);
-  AMX(14, x9); //  1050 mac16 z[0::2] += x[250] (*) y[202]           toeplitz.py:42
-  ADD(x10, x16, -1856);
-  AMX(14, x10); //  1054 mac16 z[0::2] += x[314] (*) y[194]           toeplitz.py:42
-  ADD(x13, x14, -1920);
-  AMX(14, x13); //  1058 mac16 z[0::2] += x[440] (*) y[370]           toeplitz.py:42
-  ADD(x6, x12, -1920);
-  AMX(14, x6); //  1062 mac16 z[0::2] += x[504] (*) y[362]           toeplitz.py:42
-  MOVZ(x16, 0xe162, 0);
-  AMX(14, x16); //  1066 mac16 z[0::2] += x[56] (*) y[354]            toeplitz.py:42
-  ADD(x14, x7, -1920);
-  AMX(14, x14); //  1070 mac16 z[0::2] += x[120] (*) y[346]           toeplitz.py:42
-  ADD(x12, x8, -1920);
-  AMX(14, x12); //  1074 mac16 z[0::2] += x[184] (*) y[338]           toeplitz.py:42
-  ADD(x11, x3, 1864);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   939 ldy y2, [scratch+1864]                       matrices.py:25
-  ADD(x7, x3, 1672);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   941 ldy y7, [scratch+1672]                       matrices.py:25
-  ADD(x5, x3, 1736);
-  AMX(1, x5); //   943 ldy y0, [scratch+1736]                       matrices.py:25
-  ADD(x15, x9, -1920);
-  AMX(14, x15); //  1078 mac16 z[0::2] += x[248] (*) y[330]           toeplitz.py:42
-  ADD(x8, x10, -1920);
-  AMX(14, x8); //  1082 mac16 z[0::2] += x[312] (*) y[322]           toeplitz.py:42
-  ADD(x9, x13, -1920);
-  AMX(14, x9); //  1086 mac16 z[0::2] += x[438] (*) y[498]           toeplitz.py:42
-  ADD(x10, x6, -1920);
-  AMX(14, x10); //  1090 mac16 z[0::2] += x[502] (*) y[490]           toeplitz.py:42
-  MOVZ(x13, 0xd9e2, 0);
-  AMX(14, x13); //  1094 mac16 z[0::2] += x[54] (*) y[482]            toeplitz.py:42
-  ADD(x6, x3, 1800);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   959 ldy y1, [scratch+1800]                       matrices.py:25
-  ADD(x16, x14, -1920);
-  AMX(14, x16); //  1098 mac16 z[0::2] += x[118] (*) y[474]           toeplitz.py:42
-  ADD(x14, x12, -1920);
-  AMX(14, x14); //  1102 mac16 z[0::2] += x[182] (*) y[466]           toeplitz.py:42
-  ADD(x12, x15, -1920);
-  AMX(14, x12); //  1106 mac16 z[0::2] += x[246] (*) y[458]           toeplitz.py:42
-  ADD(x11, x8, -1920);
-  AMX(14, x11); //  1110 mac16 z[0::2] += x[310] (*) y[450]           toeplitz.py:42
-  ADD(x7, x9, -2432);
-  AMX(14, x7); //  1114 mac16 z[0::2] += x[436] (*) y[114]           toeplitz.py:42
-  ADD(x5, x10, -2432);
-  AMX(14, x5); //  1118 mac16 z[0::2] += x[500] (*) y[106]           toeplitz.py:42
-  MOVZ(x15, 0xd062, 0);
-  AMX(14, x15); //  1122 mac16 z[0::2] += x[52] (*) y[98]             toeplitz.py:42
-  ADD(x8, x16, -2432);
-  AMX(14, x8); //  1126 mac16 z[0::2] += x[116] (*) y[90]            toeplitz.py:42
-  ADD(x9, x14, -2432);
-  AMX(14, x9); //  1130 mac16 z[0::2] += x[180] (*) y[82]            toeplitz.py:42
-  ADD(x10, x12, -2432);
-  AMX(14, x10); //  1134 mac16 z[0::2] += x[244] (*) y[74]            toeplitz.py:42
-  ADD(x13, x11, -2432);
-  AMX(14, x13); //  1138 mac16 z[0::2] += x[308] (*) y[66]            toeplitz.py:42
-  ADD(x6, x3, 1280);
-  MOVK(x6, 0x4300, 48);
-  AMX(1, x6); //  1003 ldy y3,y4, [scratch+1280]                    matrices.py:25
-  ADD(x16, x3, 1928);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1007 ldy y5, [scratch+1928]                       matrices.py:25
-  ADD(x14, x3, 1992);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1009 ldy y6, [scratch+1992]                       matrices.py:25
-  ADD(x12, x3, 1024);
-  MOVK(x12, 0x5700, 48);
-  AMX(1, x12); //  1011 ldy y7,y0,y1,y2, [scratch+1024]              matrices.py:25
-  ADD(x11, x7, -1792);
-  AMX(14, x11); //  1142 mac16 z[0::2] += x[434] (*) y[370]           toeplitz.py:42
-  ADD(x7, x5, -1792);
-  AMX(14, x7); //  1146 mac16 z[0::2] += x[498] (*) y[362]           toeplitz.py:42
-  ADD(x5, x1, 1984);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1019 ldx x6, [a+1984]                             saber.py:56
-  MOVZ(x15, 0xc962, 0);
-  AMX(14, x15); //  1150 mac16 z[0::2] += x[50] (*) y[354]            toeplitz.py:42
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1021 ldx x7, [constants]                          strides.py:19
-  MOVZ(x9, 0xc95a, 0);
-  MOVK(x9, 0x1, 16);
-  AMX(14, x9); //  1154 mac16 z[0::2] += x[114] (*) y[346]           toeplitz.py:42
-  MOVZ(x10, 0xc952, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //  1158 mac16 z[0::2] += x[178] (*) y[338]           toeplitz.py:42
-  MOVZ(x13, 0xc94a, 0);
-  MOVK(x13, 0x3, 16);
-  AMX(14, x13); //  1162 mac16 z[0::2] += x[242] (*) y[330]           toeplitz.py:42
-  MOVZ(x6, 0xc942, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(14, x6); //  1166 mac16 z[0::2] += x[306] (*) y[322]           toeplitz.py:42
-  MOVK(x11, 0x1c2, 0);
-  AMX(14, x11); //  1170 mac16 z[0::2] += x[384] (*) y[450]           toeplitz.py:42
-  ADD(x16, x11, -2432);
-  AMX(14, x16); //  1174 mac16 z[0::2] += x[382] (*) y[66]            toeplitz.py:42
-  ADD(x14, x16, -1920);
-  AMX(14, x14); //  1178 mac16 z[0::2] += x[380] (*) y[194]           toeplitz.py:42
-  ADD(x12, x3, 1408);
-  MOVK(x12, 0x5500, 48);
-  AMX(1, x12); //  1043 ldy y5,y6,y7,y0, [scratch+1408]              matrices.py:25
-  ADD(x7, x6, 73728);
-  AMX(14, x7); //  1182 mac16 z[0::2] += x[378] (*) y[322]           toeplitz.py:42
-  ADD(x5, x3, 1664);
-  MOVK(x5, 0x4300, 48);
-  AMX(1, x5); //  1051 ldy y3,y4, [scratch+1664]                    matrices.py:25
-  ADD(x15, x7, -1920);
-  AMX(14, x15); //  1186 mac16 z[0::2] += x[376] (*) y[450]           toeplitz.py:42
-  ADD(x8, x12, 384);
-  AMX(1, x8); //  1055 ldy y5,y6,y7,y0, [scratch+1792]              matrices.py:25
-  MOVK(x7, 0xd8c2, 0);
-  AMX(14, x7); //  1190 mac16 z[0::2] += x[374] (*) y[194]           toeplitz.py:42
-  ADD(x9, x7, -1920);
-  AMX(14, x9); //  1194 mac16 z[0::2] += x[372] (*) y[322]           toeplitz.py:42
-  ADD(x10, x7, -3840);
-  AMX(14, x10); //  1198 mac16 z[0::2] += x[370] (*) y[450]           toeplitz.py:42
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //  1207 extrh y[192] = z[10]                         toeplitz.py:56
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x520, 16);
-  AMX(8, x6); //  1208 extrh y[256] = z[18]                         toeplitz.py:56
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x500, 16);
-  AMX(8, x11); //  1209 extrh x[128] = z[16]                         toeplitz.py:56
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x580, 16);
-  AMX(8, x16); //  1210 extrh x[192] = z[24]                         toeplitz.py:56
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x5a0, 16);
-  AMX(8, x14); //  1211 extrh y[320] = z[26]                         toeplitz.py:56
-  MOVZ(x12, 0xc120, 0);
-  MOVK(x12, 0x162, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1225 vecint z[22] += x[176] + y[288]              toeplitz.py:68
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //  1212 extrh y[128] = z[2]                          toeplitz.py:56
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x400, 16);
-  AMX(8, x15); //  1213 extrh x[0] = z[0]                            toeplitz.py:56
-  AMX(4, x4); //  1213 ldz z0, [constants]                          strides.py:19
-  MOVZ(x8, 0x2370, 16);
-  MOVK(x8, 0xc02, 48);
-  AMX(18, x8); //  1202 vecint z[55] = z.u16 >> 3 round              saber.py:42
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1103 ldy y1, [constants]                          strides.py:19
-  MOVK(x12, 0xc060, 0);
-  MOVK(x12, 0x7, 16);
-  AMX(18, x12); //  1227 vecint z[0] += x[496] + y[96]                toeplitz.py:68
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x480, 16);
-  AMX(8, x9); //  1214 extrh x[64] = z[8]                           toeplitz.py:56
-  ADD(x10, x12, 64);
-  ADD(x10, x10, 5832704);
-  AMX(18, x10); //  1228 vecint z[6] += x[48] + y[160]                toeplitz.py:68
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  1115 ldy y2, [constants]                          strides.py:19
-  ADD(x13, x0, 256);
-  MOVK(x13, 0x2700, 48);
-  AMX(5, x13); //  1202 stz z39, [out+256]                           saber.py:42
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x7a0, 16);
-  AMX(8, x6); //  1215 extrh y[64] = z[58]                          toeplitz.py:56
-  ADD(x11, x12, 128);
-  ADD(x11, x11, 14286848);
-  AMX(18, x11); //  1229 vecint z[14] += x[112] + y[224]              toeplitz.py:68
-  AMX(0, x4); //  1127 ldx x0, [constants]                          strides.py:19
-  MOVK(x9, 0x7c0, 16);
-  AMX(8, x9); //  1216 extrh x[64] = z[60]                          toeplitz.py:56
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x780, 16);
-  AMX(8, x16); //  1217 extrh x[448] = z[56]                         toeplitz.py:56
-  AMX(0, x7); //  1135 ldx x2, [constants]                          strides.py:19
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x680, 16);
-  AMX(8, x14); //  1218 extrh x[320] = z[40]                         toeplitz.py:56
-  ADD(x5, x15, 1280);
-  AMX(8, x5); //  1236 extrh y[256] = z[0]                          toeplitz.py:69
-  ADD(x15, x8, -8388608);
-  AMX(18, x15); //  1203 vecint z[47] = z.u16 >> 3 round              saber.py:42
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(8, x8); //  1219 extrh x[384] = z[48]                         toeplitz.py:56
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x720, 16);
-  AMX(8, x12); //  1220 extrh y[0] = z[50]                           toeplitz.py:56
-  MOVK(x10, 0xc020, 0);
-  MOVK(x10, 0x366, 16);
-  AMX(18, x10); //  1234 vecint z[54] += x[432] + y[32]               toeplitz.py:68
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x620, 16);
-  AMX(8, x13); //  1221 extrh y[384] = z[34]                         toeplitz.py:56
-  ADD(x6, x0, 320);
-  MOVK(x6, 0x2f00, 48);
-  AMX(5, x6); //  1222 stz z47, [out+320]                           saber.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x6a0, 16);
-  AMX(8, x11); //  1223 extrh y[448] = z[42]                         toeplitz.py:56
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x600, 16);
-  AMX(8, x9); //  1224 extrh x[256] = z[32]                         toeplitz.py:56
-  MOVK(x10, 0xc160, 0);
-  MOVK(x10, 0x1e3, 16);
-  AMX(18, x10); //  1238 vecint z[30] += x[240] + y[352]              toeplitz.py:68
-  ADD(x16, x10, 64);
-  ADD(x16, x16, 8454144);
-  AMX(18, x16); //  1239 vecint z[38] += x[304] + y[416]              toeplitz.py:68
-  MOVK(x10, 0xc1e0, 0);
-  MOVK(x10, 0x2e5, 16);
-  AMX(18, x10); //  1237 vecint z[46] += x[368] + y[480]              toeplitz.py:68
-  ADD(x7, x14, -12582912);
-  AMX(8, x7); //  1225 extrh x[320] = z[28]                         toeplitz.py:56
-  ADD(x14, x8, -12582912);
-  AMX(8, x14); //  1226 extrh x[384] = z[36]                         toeplitz.py:56
-  MOVK(x10, 0x4000, 0);
-  MOVK(x10, 0x1e5, 16);
+  AMX(1, x5); //     0 ldy y7, [constants+64]                       saber.py:70
+  ADD(x6, x2, 256);
+  MOVK(x6, 0x400, 48);
+  ADD(x7, x3, 768);
+  MOVK(x7, 0x2600, 48);
+  MOVZ(x8, 0x1003, 32);
+  MOVK(x8, 0x2, 48);
+  ADD(x9, x4, 0);
+  MOVZ(x10, 0x8000, 0);
+  MOVK(x10, 0x42c5, 16);
   MOVK(x10, 0x5, 32);
-  AMX(18, x10); //  1244 vecint z[30] += x[336] + 0                   toeplitz.py:69
-  MOVK(x15, 0x21e0, 16);
-  AMX(18, x15); //  1248 vecint z[30] = z.u16 >> 3 round              saber.py:42
-  MOVK(x16, 0xc060, 0);
-  MOVK(x16, 0x3e7, 16);
-  AMX(18, x16); //  1231 vecint z[62] += x[496] + y[96]               toeplitz.py:68
-  MOVK(x15, 0x23f0, 16);
-  AMX(18, x15); //  1204 vecint z[63] = z.u16 >> 3 round              saber.py:42
-  ADD(x5, x0, 0);
-  MOVK(x5, 0x700, 48);
-  AMX(5, x5); //  1204 stz z7, [out]                                saber.py:42
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x740, 16);
-  AMX(8, x8); //  1227 extrh x[0] = z[52]                           toeplitz.py:56
-  MOVK(x10, 0x360, 16);
-  AMX(18, x10); //  1245 vecint z[54] += x[16] + 0                    toeplitz.py:69
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x440, 16);
-  AMX(8, x12); //  1228 extrh x[192] = z[4]                          toeplitz.py:56
-  ADD(x13, x0, 384);
-  MOVK(x13, 0x3700, 48);
-  AMX(5, x13); //  1229 stz z55, [out+384]                           saber.py:42
-  ADD(x6, x15, -9437184);
-  AMX(18, x6); //  1249 vecint z[54] = z.u16 >> 3 round              saber.py:42
-  ADD(x11, x9, -12582912);
-  AMX(8, x11); //  1230 extrh x[256] = z[20]                         toeplitz.py:56
-  MOVK(x10, 0x164, 16);
-  AMX(18, x10); //  1246 vecint z[22] += x[272] + 0                   toeplitz.py:69
-  MOVK(x10, 0x3e1, 16);
-  AMX(18, x10); //  1235 vecint z[62] += x[80] + 0                    saber.py:74
-  MOVK(x16, 0x4100, 0);
-  MOVK(x16, 0x3e2, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(18, x16); //  1250 vecint z[62] -= x[144] + y[256]              saber.py:74
-  ADD(x9, x12, 8388608);
-  AMX(8, x9); //  1231 extrh x[192] = z[12]                         toeplitz.py:56
-  ADD(x7, x15, -1048576);
-  AMX(18, x7); //  1254 vecint z[62] = z.u16 >> 3 round              saber.py:42
-  ADD(x14, x12, -64);
-  AMX(8, x14); //  1232 extrh x[128] = z[4]                          toeplitz.py:56
-  MOVK(x10, 0xe3, 16);
-  AMX(18, x10); //  1247 vecint z[14] += x[208] + 0                   toeplitz.py:69
-  MOVK(x15, 0x2160, 16);
-  AMX(18, x15); //  1251 vecint z[22] = z.u16 >> 3 round              saber.py:42
-  MOVK(x6, 0x2170, 16);
-  AMX(18, x6); //  1219 vecint z[23] = z.u16 >> 3 round              saber.py:42
-  ADD(x5, x0, 448);
-  MOVK(x5, 0x3f00, 48);
-  AMX(5, x5); //  1233 stz z63, [out+448]                           saber.py:42
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x6c0, 16);
-  AMX(8, x8); //  1234 extrh x[448] = z[44]                         toeplitz.py:56
-  MOVK(x10, 0x266, 16);
-  AMX(18, x10); //  1252 vecint z[38] += x[400] + 0                   toeplitz.py:69
-  ADD(x12, x0, 704);
-  MOVK(x12, 0x1e00, 48);
-  AMX(5, x12); //  1257 stz z30, [out+704]                           saber.py:42
-  ADD(x13, x0, 960);
-  MOVK(x13, 0x3e00, 48);
-  AMX(5, x13); //  1263 stz z62, [out+960]                           saber.py:42
-  ADD(x11, x10, 8454144);
-  AMX(18, x11); //  1253 vecint z[46] += x[464] + 0                   toeplitz.py:69
-  MOVK(x7, 0x22e0, 16);
-  AMX(18, x7); //  1257 vecint z[46] = z.u16 >> 3 round              saber.py:42
-  MOVK(x15, 0x2260, 16);
-  AMX(18, x15); //  1256 vecint z[38] = z.u16 >> 3 round              saber.py:42
-  ADD(x16, x0, 640);
-  MOVK(x16, 0x1600, 48);
-  AMX(5, x16); //  1260 stz z22, [out+640]                           saber.py:42
-  ADD(x9, x0, 768);
-  MOVK(x9, 0x2600, 48);
-  AMX(5, x9); //  1265 stz z38, [out+768]                           saber.py:42
-  ADD(x14, x0, 832);
-  MOVK(x14, 0x2e00, 48);
-  AMX(5, x14); //  1266 stz z46, [out+832]                           saber.py:42
-  ADD(x6, x0, 896);
-  MOVK(x6, 0x3600, 48);
-  AMX(5, x6); //  1258 stz z54, [out+896]                           saber.py:42
-  MOVK(x7, 0x20e0, 16);
-  AMX(18, x7); //  1255 vecint z[14] = z.u16 >> 3 round              saber.py:42
-  ADD(x5, x0, 576);
-  MOVK(x5, 0xe00, 48);
-  AMX(5, x5); //  1264 stz z14, [out+576]                           saber.py:42
-  MOVK(x10, 0x62, 16);
-  AMX(18, x10); //  1258 vecint z[6] += x[144] + 0                    toeplitz.py:69
-  MOVK(x15, 0x2060, 16);
-  AMX(18, x15); //  1262 vecint z[6] = z.u16 >> 3 round               saber.py:42
-  ADD(x8, x0, 512);
-  MOVK(x8, 0x600, 48);
-  AMX(5, x8); //  1271 stz z6, [out+512]                            saber.py:42
-  ADD(x12, x0, 128);
-  MOVK(x12, 0x1700, 48);
-  AMX(5, x12); //  1235 stz z23, [out+128]                           saber.py:42
+  MOVK(x10, 0x1, 48);
+  ADD(x11, x10, -12681216);
+  MOVZ(x12, 0x2, 0);
+  do { // for i0 < 2
+    AMX(0, x6); //     1 ldx x4, [s+512*i0+256]                       strides.py:19
+    AMX(20, x8); //    16 matint z[0::4].32b = 0                       strides.py:19
+    ADD(x13, x6, -64);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //     2 ldx x3, [s+512*i0+192]                       strides.py:19
+    ADD(x14, x6, 64);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //     3 ldx x5, [s+512*i0+320]                       strides.py:19
+    ADD(x15, x6, -192);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //     4 ldx x1, [s+512*i0+64]                        strides.py:19
+    ADD(x16, x6, 128);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //     5 ldx x6, [s+512*i0+384]                       strides.py:19
+    ADD(x5, x6, 192);
+    MOVK(x5, 0x700, 48);
+    AMX(0, x5); //     6 ldx x7, [s+512*i0+448]                       strides.py:19
+    AMX(18, x10); //    21 vecint z[44] += x[352].zip4 + 0              strides.py:21
+    AMX(18, x11); //    22 vecint z[32] += x[256].zip4 + 0              strides.py:21
+    ADD(x13, x6, -256);
+    MOVK(x13, 0x0, 48);
+    AMX(0, x13); //     7 ldx x0, [s+512*i0]                           strides.py:19
+    ADD(x14, x10, 0);
+    MOVK(x14, 0x4040, 16);
+    AMX(18, x14); //    23 vecint z[4] += x[32].zip4 + 0                strides.py:21
+    ADD(x15, x14, 4227072);
+    AMX(18, x15); //    25 vecint z[8] += x[64].zip4 + 0                strides.py:21
+    ADD(x16, x6, -128);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //     8 ldx x2, [s+512*i0+128]                       strides.py:19
+    ADD(x5, x14, 12681216);
+    AMX(18, x5); //    26 vecint z[16] += x[128].zip4 + 0              strides.py:21
+    ADD(x13, x10, 8454144);
+    AMX(18, x13); //    27 vecint z[52] += x[416].zip4 + 0              strides.py:21
+    ADD(x14, x10, -4227072);
+    AMX(18, x14); //    28 vecint z[40] += x[320].zip4 + 0              strides.py:21
+    ADD(x15, x10, 12681216);
+    AMX(18, x15); //    29 vecint z[56] += x[448].zip4 + 0              strides.py:21
+    ADD(x16, x11, -8454144);
+    AMX(18, x16); //    31 vecint z[24] += x[192].zip4 + 0              strides.py:21
+    ADD(x5, x11, -4227072);
+    AMX(18, x5); //    32 vecint z[28] += x[224].zip4 + 0              strides.py:21
+    ADD(x13, x11, -12681216);
+    AMX(18, x13); //    33 vecint z[20] += x[160].zip4 + 0              strides.py:21
+    MOVK(x14, 0x4000, 16);
+    AMX(18, x14); //    34 vecint z[0] += x[0].zip4 + 0                 strides.py:21
+    AMX(0, x4); //    13 ldx x0, [constants]                          strides.py:19
+    MOVK(x5, 0x43c7, 16);
+    AMX(18, x5); //    35 vecint z[60] += x[480].zip4 + 0              strides.py:21
+    ADD(x15, x10, -8454144);
+    AMX(18, x15); //    36 vecint z[36] += x[288].zip4 + 0              strides.py:21
+    ADD(x16, x13, -8454144);
+    AMX(18, x16); //    37 vecint z[12] += x[96].zip4 + 0               strides.py:21
+    ADD(x13, x10, 4227072);
+    AMX(18, x13); //    38 vecint z[48] += x[384].zip4 + 0              strides.py:21
+    MOVZ(x14, 0x40c0, 0);
+    MOVK(x14, 0x500, 16);
+    AMX(9, x14); //    44 extrv x[192] = z[0::4, 4].32b                strides.py:23
+    MOVZ(x5, 0x41c0, 0);
+    MOVK(x5, 0x700, 16);
+    AMX(9, x5); //    45 extrv x[448] = z[0::4, 12].32b               strides.py:23
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0xa67, 16);
+    MOVK(x15, 0x8000, 48);
+    AMX(14, x15); //    62 mac16 z[38] = x[448] * y[448]                saber.py:70
+    MOVZ(x16, 0x4080, 0);
+    MOVK(x16, 0x480, 16);
+    AMX(9, x16); //    46 extrv x[128] = z[0::4, 2].32b                strides.py:23
+    MOVZ(x13, 0x4040, 0);
+    MOVK(x13, 0x400, 16);
+    AMX(9, x13); //    47 extrv x[64] = z[0::4, 0].32b                 strides.py:23
+    MOVZ(x14, 0x4100, 0);
+    MOVK(x14, 0x580, 16);
+    AMX(9, x14); //    48 extrv x[256] = z[0::4, 6].32b                strides.py:23
+    MOVK(x15, 0x821, 16);
+    AMX(14, x15); //    64 mac16 z[2] = x[64] * y[448]                  saber.py:70
+    MOVK(x15, 0x922, 16);
+    AMX(14, x15); //    63 mac16 z[18] = x[128] * y[448]                saber.py:70
+    MOVK(x15, 0xb24, 16);
+    AMX(14, x15); //    65 mac16 z[50] = x[256] * y[448]                saber.py:70
+    AMX(5, x7); //    68 stz z38, [scratch+1024*i0+768]               saber.py:70
+    ADD(x5, x7, -704);
+    MOVK(x5, 0x100, 48);
+    AMX(2, x5); //    64 stx x1, [scratch+1024*i0+64]                 saber.py:70
+    ADD(x16, x7, -768);
+    MOVK(x16, 0x200, 48);
+    AMX(5, x16); //    70 stz z2, [scratch+1024*i0]                    saber.py:70
+    ADD(x13, x7, -640);
+    MOVK(x13, 0x1200, 48);
+    AMX(5, x13); //    69 stz z18, [scratch+1024*i0+128]               saber.py:70
+    ADD(x14, x7, -384);
+    MOVK(x14, 0x3200, 48);
+    AMX(5, x14); //    71 stz z50, [scratch+1024*i0+384]               saber.py:70
+    ADD(x15, x7, -320);
+    MOVK(x15, 0x400, 48);
+    AMX(2, x15); //    65 stx x4, [scratch+1024*i0+448]                saber.py:70
+    ADD(x5, x16, 192);
+    AMX(2, x5); //    63 stx x2, [scratch+1024*i0+192]                saber.py:70
+    MOVZ(x16, 0x4140, 0);
+    MOVK(x16, 0x600, 16);
+    AMX(9, x16); //    49 extrv x[320] = z[0::4, 8].32b                strides.py:23
+    MOVZ(x13, 0x4000, 0);
+    MOVK(x13, 0x780, 16);
+    AMX(9, x13); //    50 extrv x[0] = z[0::4, 14].32b                 strides.py:23
+    MOVZ(x14, 0x4180, 0);
+    MOVK(x14, 0x680, 16);
+    AMX(9, x14); //    51 extrv x[384] = z[0::4, 10].32b               strides.py:23
+    ADD(x15, x7, -448);
+    MOVK(x15, 0x300, 48);
+    AMX(2, x15); //    61 stx x3, [scratch+1024*i0+320]                saber.py:70
+    ADD(x5, x7, -64);
+    MOVK(x5, 0x600, 48);
+    AMX(2, x5); //    68 stx x6, [scratch+1024*i0+704]                saber.py:70
+    MOVZ(x16, 0x1c0, 0);
+    MOVK(x16, 0xb60, 16);
+    MOVK(x16, 0x8000, 48);
+    AMX(14, x16); //    67 mac16 z[54] = x[0] * y[448]                  saber.py:70
+    ADD(x13, x7, 128);
+    MOVK(x13, 0x3600, 48);
+    AMX(5, x13); //    73 stz z54, [scratch+1024*i0+896]               saber.py:70
+    ADD(x14, x7, 192);
+    MOVK(x14, 0x0, 48);
+    AMX(2, x14); //    67 stx x0, [scratch+1024*i0+960]                saber.py:70
+    MOVK(x16, 0x865, 16);
+    AMX(14, x16); //    66 mac16 z[6] = x[320] * y[448]                 saber.py:70
+    MOVK(x16, 0x966, 16);
+    AMX(14, x16); //    72 mac16 z[22] = x[384] * y[448]                saber.py:70
+    ADD(x15, x7, -192);
+    MOVK(x15, 0x500, 48);
+    AMX(2, x15); //    66 stx x5, [scratch+1024*i0+576]                saber.py:70
+    ADD(x5, x7, 64);
+    MOVK(x5, 0x700, 48);
+    AMX(2, x5); //    62 stx x7, [scratch+1024*i0+832]                saber.py:70
+    ADD(x13, x16, 12386304);
+    AMX(14, x13); //    61 mac16 z[34] = x[192] * y[448]                saber.py:70
+    ADD(x14, x7, -256);
+    MOVK(x14, 0x600, 48);
+    AMX(5, x14); //    74 stz z6, [scratch+1024*i0+512]                saber.py:70
+    ADD(x16, x7, -128);
+    MOVK(x16, 0x1600, 48);
+    AMX(5, x16); //    78 stz z22, [scratch+1024*i0+640]               saber.py:70
+    ADD(x15, x7, -512);
+    MOVK(x15, 0x2200, 48);
+    AMX(5, x15); //    75 stz z34, [scratch+1024*i0+256]               saber.py:70
+    ADD(x6, x6, 512);
+    ADD(x7, x7, 1024);
+  } while (AGAIN(x12));
+  MOVZ(x9, 0x2, 0);
+  do { // for i0 < 2
+    ADD(x12, x1, 1472);
+    MOVZ(x6, 0x200, 0);
+    MSUB(x12, x9, x6, x12);
+    AMX(0, x12); //    98 ldx x0, [a+512*i0+448]                       saber.py:56
+    ADD(x8, x4, 64);
+    AMX(1, x8); //    99 ldy y0, [constants+64]                       saber.py:56
+    MOVZ(x10, 0x8a0, 16);
+    MOVK(x10, 0x8000, 48);
+    AMX(14, x10); //   101 mac16 z[10] = x[0] * y[0]                    saber.py:56
+    ADD(x11, x3, 2176);
+    MOVK(x11, 0xa00, 48);
+    AMX(5, x11); //   107 stz z10, [scratch+2176]                      saber.py:56
+    ADD(x7, x12, 1024);
+    MOVK(x7, 0x100, 48);
+    AMX(0, x7); //   100 ldx x1, [a+512*i0+1472]                      saber.py:56
+    MOVK(x10, 0x9a1, 16);
+    AMX(14, x10); //   102 mac16 z[26] = x[64] * y[0]                   saber.py:56
+    ADD(x5, x3, 2304);
+    MOVK(x5, 0x1a00, 48);
+    AMX(5, x5); //   108 stz z26, [scratch+2304]                      saber.py:56
+    MOVZ(x13, 0x3810, 16);
+    AMX(14, x13); //   103 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:27
+    ADD(x14, x3, 2176);
+    AMX(0, x14); //   139 ldx x0, [scratch+2176]                       saber.py:56
+    ADD(x16, x7, -1472);
+    AMX(0, x16); //   104 ldx x1, [a+512*i0]                           saber.py:56
+    ADD(x15, x12, -384);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //   105 ldx x2, [a+512*i0+64]                        saber.py:56
+    ADD(x6, x12, -320);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //   106 ldx x3, [a+512*i0+128]                       saber.py:56
+    ADD(x12, x12, -256);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   107 ldx x4, [a+512*i0+192]                       saber.py:56
+    ADD(x8, x6, 128);
+    MOVK(x8, 0x500, 48);
+    AMX(0, x8); //   108 ldx x5, [a+512*i0+256]                       saber.py:56
+    ADD(x11, x6, 192);
+    MOVK(x11, 0x600, 48);
+    AMX(0, x11); //   109 ldx x6, [a+512*i0+320]                       saber.py:56
+    ADD(x7, x6, 256);
+    MOVK(x7, 0x700, 48);
+    AMX(0, x7); //   110 ldx x7, [a+512*i0+384]                       saber.py:56
+    ADD(x10, x3, 8);
+    MOVZ(x5, 0x32, 0);
+    MOVK(x5, 0x11, 16);
+    MOVZ(x13, 0x8, 0);
+    do { // for i1 < 8
+      AMX(1, x10); //   111 ldy y0, [scratch+128*i1+8]                   matrices.py:25
+      ADD(x14, x10, 64);
+      MOVK(x14, 0x100, 48);
+      AMX(1, x14); //   113 ldy y1, [scratch+128*i1+72]                  matrices.py:25
+      AMX(14, x5); //   125 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
+      ADD(x16, x5, 4088);
+      ADD(x16, x16, 61440);
+      AMX(14, x16); //   130 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
+      ADD(x15, x5, 4080);
+      ADD(x15, x15, 126976);
+      AMX(14, x15); //   134 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
+      ADD(x6, x5, 4072);
+      ADD(x6, x6, 192512);
+      AMX(14, x6); //   138 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
+      ADD(x12, x5, 4064);
+      ADD(x12, x12, 258048);
+      AMX(14, x12); //   142 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
+      ADD(x8, x5, 4056);
+      ADD(x8, x8, 323584);
+      AMX(14, x8); //   146 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
+      ADD(x11, x5, 4048);
+      ADD(x11, x11, 389120);
+      AMX(14, x11); //   150 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+      ADD(x10, x10, 128);
+      ADD(x5, x5, -2048);
+    } while (AGAIN(x13));
+    MOVZ(x13, 0x580, 0);
+    MOVK(x13, 0x600, 48);
+    ADD_REGISTER(x7, x1, x13);
+    MOVZ(x10, 0x200, 0);
+    MSUB(x7, x9, x10, x7);
+    AMX(0, x7); //   271 ldx x6, [a+512*i0+384]                       saber.py:56
+    ADD(x14, x7, 64);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //   272 ldx x7, [a+512*i0+448]                       saber.py:56
+    ADD(x5, x3, 0);
+    MOVZ(x11, 0x2, 0);
+    MOVK(x11, 0x17, 16);
+    MOVZ(x13, 0x8, 0);
+    do { // for i1 < 8
+      AMX(1, x5); //   273 ldy y0, [scratch+128*i1]                     matrices.py:25
+      ADD(x10, x5, 64);
+      MOVK(x10, 0x100, 48);
+      AMX(1, x10); //   274 ldy y1, [scratch+128*i1+64]                  matrices.py:25
+      AMX(14, x11); //   350 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+      ADD(x5, x5, 128);
+      ADD(x11, x11, -2048);
+    } while (AGAIN(x13));
+    ADD(x7, x3, 2304);
+    AMX(0, x7); //   303 ldx x0, [scratch+2304]                       saber.py:56
+    MOVZ(x13, 0x800, 0);
+    MOVK(x13, 0x100, 48);
+    ADD_REGISTER(x14, x1, x13);
+    MOVZ(x5, 0x200, 0);
+    MSUB(x14, x9, x5, x14);
+    AMX(0, x14); //   304 ldx x1, [a+512*i0+1024]                      saber.py:56
+    ADD(x10, x14, 64);
+    MOVK(x10, 0x200, 48);
+    AMX(0, x10); //   305 ldx x2, [a+512*i0+1088]                      saber.py:56
+    ADD(x11, x14, 128);
+    MOVK(x11, 0x300, 48);
+    AMX(0, x11); //   306 ldx x3, [a+512*i0+1152]                      saber.py:56
+    ADD(x7, x14, 192);
+    MOVK(x7, 0x400, 48);
+    AMX(0, x7); //   307 ldx x4, [a+512*i0+1216]                      saber.py:56
+    ADD(x13, x14, 256);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //   308 ldx x5, [a+512*i0+1280]                      saber.py:56
+    ADD(x5, x14, 320);
+    MOVK(x5, 0x600, 48);
+    AMX(0, x5); //   309 ldx x6, [a+512*i0+1344]                      saber.py:56
+    ADD(x14, x14, 384);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //   310 ldx x7, [a+512*i0+1408]                      saber.py:56
+    ADD(x10, x3, 1032);
+    MOVZ(x11, 0x32, 0);
+    MOVK(x11, 0x11, 16);
+    MOVZ(x7, 0x8, 0);
+    do { // for i1 < 8
+      AMX(1, x10); //   311 ldy y0, [scratch+128*i1+1032]                matrices.py:25
+      ADD(x13, x10, 64);
+      MOVK(x13, 0x100, 48);
+      AMX(1, x13); //   313 ldy y1, [scratch+128*i1+1096]                matrices.py:25
+      AMX(14, x11); //   382 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
+      ADD(x16, x11, 4088);
+      ADD(x16, x16, 61440);
+      AMX(14, x16); //   386 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
+      ADD(x15, x11, 4080);
+      ADD(x15, x15, 126976);
+      AMX(14, x15); //   390 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
+      ADD(x6, x11, 4072);
+      ADD(x6, x6, 192512);
+      AMX(14, x6); //   394 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
+      ADD(x12, x11, 4064);
+      ADD(x12, x12, 258048);
+      AMX(14, x12); //   398 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
+      ADD(x8, x11, 4056);
+      ADD(x8, x8, 323584);
+      AMX(14, x8); //   402 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
+      ADD(x5, x11, 4048);
+      ADD(x5, x5, 389120);
+      AMX(14, x5); //   406 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+      ADD(x10, x10, 128);
+      ADD(x11, x11, -2048);
+    } while (AGAIN(x7));
+    MOVZ(x7, 0x980, 0);
+    MOVK(x7, 0x600, 48);
+    ADD_REGISTER(x14, x1, x7);
+    MOVZ(x10, 0x200, 0);
+    MSUB(x14, x9, x10, x14);
+    AMX(0, x14); //   527 ldx x6, [a+512*i0+1408]                      saber.py:56
+    ADD(x13, x14, 64);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   528 ldx x7, [a+512*i0+1472]                      saber.py:56
+    ADD(x11, x3, 1024);
+    MOVZ(x16, 0x2, 0);
+    MOVK(x16, 0x17, 16);
+    MOVZ(x15, 0x8, 0);
+    do { // for i1 < 8
+      AMX(1, x11); //   529 ldy y0, [scratch+128*i1+1024]                matrices.py:25
+      ADD(x6, x11, 64);
+      MOVK(x6, 0x100, 48);
+      AMX(1, x6); //   530 ldy y1, [scratch+128*i1+1088]                matrices.py:25
+      AMX(14, x16); //   606 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+      ADD(x11, x11, 128);
+      ADD(x16, x16, -2048);
+    } while (AGAIN(x15));
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x530, 16);
+    AMX(8, x12); //   640 extrh y[192] = z[19]                         toeplitz.py:56
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x430, 16);
+    AMX(8, x8); //   641 extrh y[64] = z[3]                           toeplitz.py:56
+    MOVZ(x5, 0x1000, 0);
+    MOVK(x5, 0x410, 16);
+    AMX(8, x5); //   642 extrh x[0] = z[1]                            toeplitz.py:56
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x4b0, 16);
+    AMX(8, x7); //   643 extrh y[128] = z[11]                         toeplitz.py:56
+    MOVZ(x10, 0x1040, 0);
+    MOVK(x10, 0x490, 16);
+    AMX(8, x10); //   644 extrh x[64] = z[9]                           toeplitz.py:56
+    MOVZ(x14, 0x1500, 0);
+    MOVK(x14, 0x5b0, 16);
+    AMX(8, x14); //   645 extrh y[256] = z[27]                         toeplitz.py:56
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x510, 16);
+    AMX(8, x13); //   646 extrh x[128] = z[17]                         toeplitz.py:56
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x590, 16);
+    AMX(8, x15); //   647 extrh x[192] = z[25]                         toeplitz.py:56
+    MOVZ(x11, 0xc0a0, 0);
+    MOVK(x11, 0xf1, 16);
+    MOVK(x11, 0x1, 48);
+    AMX(18, x11); //   663 vecint z[15] += x[112] + y[160]              toeplitz.py:68
+    ADD(x6, x11, -64);
+    ADD(x6, x6, -8454144);
+    AMX(18, x6); //   661 vecint z[7] += x[48] + y[96]                 toeplitz.py:68
+    ADD(x16, x10, -4194304);
+    AMX(8, x16); //   648 extrh x[64] = z[5]                           toeplitz.py:56
+    ADD(x12, x11, 64);
+    ADD(x12, x12, 8454144);
+    AMX(18, x12); //   664 vecint z[23] += x[176] + y[224]              toeplitz.py:68
+    ADD(x8, x13, -4194304);
+    AMX(8, x8); //   649 extrh x[128] = z[13]                         toeplitz.py:56
+    MOVK(x11, 0x4000, 0);
+    MOVK(x11, 0x71, 16);
+    MOVK(x11, 0x5, 32);
+    AMX(18, x11); //   666 vecint z[7] += x[80] + 0                     toeplitz.py:69
+    MOVZ(x5, 0x1540, 0);
+    MOVK(x5, 0x630, 16);
+    AMX(8, x5); //   650 extrh y[320] = z[35]                         toeplitz.py:56
+    MOVZ(x7, 0x1100, 0);
+    MOVK(x7, 0x610, 16);
+    AMX(8, x7); //   651 extrh x[256] = z[33]                         toeplitz.py:56
+    MOVK(x6, 0xc120, 0);
+    MOVK(x6, 0x1f3, 16);
+    AMX(18, x6); //   668 vecint z[31] += x[240] + y[288]              toeplitz.py:68
+    ADD(x10, x15, -4194304);
+    AMX(8, x10); //   652 extrh x[192] = z[21]                         toeplitz.py:56
+    ADD(x14, x11, 8454144);
+    AMX(18, x14); //   669 vecint z[15] += x[144] + 0                   toeplitz.py:69
+    ADD(x13, x4, 0);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   635 ldx x7, [constants]                          toeplitz.py:55
+    AMX(1, x4); //   642 ldy y0, [constants]                          toeplitz.py:55
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x690, 16);
+    AMX(8, x15); //   653 extrh x[320] = z[41]                         toeplitz.py:56
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x6b0, 16);
+    AMX(8, x16); //   654 extrh y[384] = z[43]                         toeplitz.py:56
+    MOVK(x12, 0xc160, 0);
+    MOVK(x12, 0x274, 16);
+    AMX(18, x12); //   671 vecint z[39] += x[304] + y[352]              toeplitz.py:68
+    ADD(x8, x7, -4194304);
+    AMX(8, x8); //   655 extrh x[256] = z[29]                         toeplitz.py:56
+    MOVZ(x11, 0x1180, 0);
+    MOVK(x11, 0x710, 16);
+    AMX(8, x11); //   656 extrh x[384] = z[49]                         toeplitz.py:56
+    MOVZ(x5, 0x2070, 16);
+    MOVK(x5, 0xc02, 48);
+    AMX(18, x5); //   670 vecint z[7] = z.u16 >> 3 round               saber.py:42
+    MOVZ(x7, 0x15c0, 0);
+    MOVK(x7, 0x730, 16);
+    AMX(8, x7); //   657 extrh y[448] = z[51]                         toeplitz.py:56
+    MOVK(x6, 0xc1a0, 0);
+    MOVK(x6, 0x2f5, 16);
+    AMX(18, x6); //   674 vecint z[47] += x[368] + y[416]              toeplitz.py:68
+    ADD(x10, x15, -4194304);
+    AMX(8, x10); //   658 extrh x[320] = z[37]                         toeplitz.py:56
+    MOVK(x14, 0x1f4, 16);
+    AMX(18, x14); //   675 vecint z[31] += x[272] + 0                   toeplitz.py:69
+    MOVZ(x15, 0x400, 0);
+    MOVK(x15, 0x700, 48);
+    ADD_REGISTER(x13, x0, x15);
+    MOVZ(x16, 0x200, 0);
+    MSUB(x13, x9, x16, x13);
+    AMX(5, x13); //   676 stz z7, [out+512*i0]                         saber.py:42
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x100, 48);
+    AMX(4, x12); //   659 ldz z1, [constants]                          toeplitz.py:55
+    MOVK(x6, 0xc020, 0);
+    MOVK(x6, 0x17, 16);
+    AMX(18, x6); //   665 vecint z[1] += x[496] + y[32]                toeplitz.py:68
+    MOVZ(x8, 0x1540, 0);
+    MOVK(x8, 0x410, 16);
+    AMX(8, x8); //   671 extrh y[320] = z[1]                          toeplitz.py:69
+    MOVZ(x11, 0x11c0, 0);
+    MOVK(x11, 0x790, 16);
+    AMX(8, x11); //   660 extrh x[448] = z[57]                         toeplitz.py:56
+    MOVZ(x5, 0x1400, 0);
+    MOVK(x5, 0x7b0, 16);
+    AMX(8, x5); //   661 extrh y[0] = z[59]                           toeplitz.py:56
+    MOVK(x6, 0xc1e0, 0);
+    MOVK(x6, 0x376, 16);
+    AMX(18, x6); //   678 vecint z[55] += x[432] + y[480]              toeplitz.py:68
+    MOVZ(x7, 0x1180, 0);
+    MOVK(x7, 0x6d0, 16);
+    AMX(8, x7); //   662 extrh x[384] = z[45]                         toeplitz.py:56
+    ADD(x10, x14, 8454144);
+    AMX(18, x10); //   679 vecint z[39] += x[336] + 0                   toeplitz.py:69
+    MOVZ(x14, 0x2270, 16);
+    MOVK(x14, 0xc02, 48);
+    AMX(18, x14); //   683 vecint z[39] = z.u16 >> 3 round              saber.py:42
+    AMX(0, x4); //   660 ldx x0, [constants]                          toeplitz.py:55
+    AMX(1, x12); //   667 ldy y1, [constants]                          toeplitz.py:55
+    ADD(x15, x6, 3648);
+    ADD(x15, x15, 8450048);
+    AMX(18, x15); //   680 vecint z[63] += x[496] + y[32]               toeplitz.py:68
+    ADD(x16, x11, -4194304);
+    AMX(8, x16); //   663 extrh x[448] = z[53]                         toeplitz.py:56
+    ADD(x13, x10, 8454144);
+    AMX(18, x13); //   681 vecint z[47] += x[400] + 0                   toeplitz.py:69
+    MOVZ(x8, 0x1080, 0);
+    MOVK(x8, 0x450, 16);
+    AMX(8, x8); //   664 extrh x[128] = z[5]                          toeplitz.py:56
+    MOVZ(x11, 0x1000, 0);
+    MOVK(x11, 0x7d0, 16);
+    AMX(8, x11); //   665 extrh x[0] = z[61]                           toeplitz.py:56
+    ADD(x5, x14, 8388608);
+    AMX(18, x5); //   685 vecint z[47] = z.u16 >> 3 round              saber.py:42
+    MOVK(x14, 0x20f0, 16);
+    AMX(18, x14); //   673 vecint z[15] = z.u16 >> 3 round              saber.py:42
+    MOVK(x10, 0x377, 16);
+    AMX(18, x10); //   682 vecint z[55] += x[464] + 0                   toeplitz.py:69
+    ADD(x6, x5, 8388608);
+    AMX(18, x6); //   686 vecint z[55] = z.u16 >> 3 round              saber.py:42
+    MOVZ(x15, 0x580, 0);
+    MOVK(x15, 0x3700, 48);
+    ADD_REGISTER(x7, x0, x15);
+    MOVZ(x16, 0x200, 0);
+    MSUB(x7, x9, x16, x7);
+    AMX(5, x7); //   692 stz z55, [out+512*i0+384]                    saber.py:42
+    ADD(x13, x7, -128);
+    MOVK(x13, 0x2700, 48);
+    AMX(5, x13); //   689 stz z39, [out+512*i0+256]                    saber.py:42
+    MOVK(x10, 0x173, 16);
+    AMX(18, x10); //   672 vecint z[23] += x[208] + 0                   toeplitz.py:69
+    MOVK(x5, 0x2170, 16);
+    AMX(18, x5); //   677 vecint z[23] = z.u16 >> 3 round              saber.py:42
+    MOVK(x14, 0x21f0, 16);
+    AMX(18, x14); //   684 vecint z[31] = z.u16 >> 3 round              saber.py:42
+    ADD(x8, x7, -192);
+    MOVK(x8, 0x1f00, 48);
+    AMX(5, x8); //   690 stz z31, [out+512*i0+192]                    saber.py:42
+    ADD(x11, x7, -320);
+    MOVK(x11, 0xf00, 48);
+    AMX(5, x11); //   687 stz z15, [out+512*i0+64]                     saber.py:42
+    ADD(x6, x7, -64);
+    MOVK(x6, 0x2f00, 48);
+    AMX(5, x6); //   691 stz z47, [out+512*i0+320]                    saber.py:42
+    ADD(x15, x7, -256);
+    MOVK(x15, 0x1700, 48);
+    AMX(5, x15); //   688 stz z23, [out+512*i0+128]                    saber.py:42
+    AMX(0, x12); //   674 ldx x1, [constants]                          toeplitz.py:55
+    MOVK(x10, 0x3f0, 16);
+    AMX(18, x10); //   693 vecint z[63] += x[16] + 0                    saber.py:74
+    MOVK(x10, 0x4140, 0);
+    MOVK(x10, 0x3f1, 16);
+    MOVK(x10, 0x8000, 32);
+    AMX(18, x10); //   697 vecint z[63] -= x[80] + y[320]               saber.py:74
+    MOVK(x5, 0x23f0, 16);
+    AMX(18, x5); //   701 vecint z[63] = z.u16 >> 3 round              saber.py:42
+    ADD(x16, x7, 64);
+    MOVK(x16, 0x3f00, 48);
+    AMX(5, x16); //   707 stz z63, [out+512*i0+448]                    saber.py:42
+  } while (AGAIN(x9));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: transposition = pairs
-// Valid on M3, M4. Work 1242; 1232 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1250; 1264 cycles a call, modelled and not measured.
 
 #ifndef AMX_SABER_MATVEC_T_2_M3_H
 #define AMX_SABER_MATVEC_T_2_M3_H
@@ -21,8 +21,8 @@
 #endif
 #endif
 
-#define AMX_SABER_MATVEC_T_2_M3_SCRATCH_BYTES 2176
-#define AMX_SABER_MATVEC_T_2_M3_VALID_ON 0xc // 1 for M1, 2 for M2, 4 for M3, 8 for M4
+#define AMX_SABER_MATVEC_T_2_M3_SCRATCH_BYTES 2432
+#define AMX_SABER_MATVEC_T_2_M3_VALID_ON 0xf // 1 for M1, 2 for M2, 4 for M3, 8 for M4
 
 #ifdef __cplusplus
 extern "C" {

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 2
 // Choice: transposition = pairs
-// Valid on M3. Work 2631; 2421 cycles a call, modelled and not measured.
+// Valid on M3. Work 2631; 2472 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_t_3.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -63,4149 +63,4121 @@ __attribute__((noinline)) static void amx_saber_matvec_t_3_m3_body(uint64_t x0, 
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x2, 0);
-  MOVK(x5, 0x5500, 48);
-  AMX(0, x5); //     0 ldx x5,x6,x7,x0, [s]                         strides.py:19
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //     8 ldx x1, [constants]                          strides.py:19
-  MOVZ(x7, 0x1003, 32);
-  MOVK(x7, 0x2, 48);
-  AMX(20, x7); //     4 matint z[0::4].32b = 0                       strides.py:19
-  MOVZ(x8, 0xc000, 0);
-  MOVK(x8, 0xe2c5, 16);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //    32 vecint.x4 z[12] += x[368].zip8 + 0           strides.py:21
-  ADD(x9, x8, -8421376);
-  AMX(18, x9); //    41 vecint.x4 z[4] += x[336].zip8 + 0            strides.py:21
-  ADD(x10, x7, 2097152);
-  AMX(20, x10); //    91 matint z[2::4].32b = 0                       strides.py:19
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //    10 ldx x3, [constants]                          strides.py:19
-  ADD(x11, x8, -4210688);
-  AMX(18, x11); //    50 vecint.x4 z[8] += x[352].zip8 + 0            strides.py:21
-  ADD(x12, x7, 3145728);
-  AMX(20, x12); //    79 matint z[3::4].32b = 0                       strides.py:19
-  ADD(x13, x8, -12632064);
-  AMX(18, x13); //    23 vecint.x4 z[0] += x[320].zip8 + 0            strides.py:21
-  ADD(x14, x2, 256);
-  MOVK(x14, 0x5400, 48);
-  AMX(0, x14); //    21 ldx x4,x5,x6,x7, [s+256]                     strides.py:19
-  MOVK(x11, 0x60a4, 16);
-  AMX(18, x11); //    95 vecint z[10] += x[288].zip8 + 0              strides.py:21
-  MOVK(x8, 0x62e6, 16);
-  AMX(18, x8); //    96 vecint z[46] += x[432].zip8 + 0              strides.py:21
-  MOVK(x8, 0x60e4, 16);
-  AMX(18, x8); //    97 vecint z[14] += x[304].zip8 + 0              strides.py:21
-  ADD(x15, x2, 448);
-  AMX(0, x15); //    29 ldx x0, [s+448]                              strides.py:19
-  MOVK(x9, 0x6266, 16);
-  AMX(18, x9); //    98 vecint z[38] += x[400].zip8 + 0              strides.py:21
-  ADD(x16, x9, 4210688);
-  AMX(18, x16); //    99 vecint z[42] += x[416].zip8 + 0              strides.py:21
-  ADD(x5, x7, 1048576);
-  AMX(20, x5); //    59 matint z[1::4].32b = 0                       strides.py:19
-  ADD(x7, x8, -8421376);
-  AMX(18, x7); //   100 vecint z[6] += x[272].zip8 + 0               strides.py:21
-  MOVK(x8, 0x63e0, 16);
-  AMX(18, x8); //   101 vecint z[62] += x[48].zip8 + 0               strides.py:21
-  ADD(x10, x9, 16384000);
-  AMX(18, x10); //   102 vecint z[54] += x[16].zip8 + 0               strides.py:21
-  ADD(x6, x9, -8421376);
-  AMX(18, x6); //   103 vecint z[30] += x[368].zip8 + 0              strides.py:21
-  MOVK(x11, 0x63a0, 16);
-  AMX(18, x11); //   104 vecint z[58] += x[32].zip8 + 0               strides.py:21
-  MOVK(x9, 0x6165, 16);
-  AMX(18, x9); //   105 vecint z[22] += x[336].zip8 + 0              strides.py:21
-  ADD(x12, x6, -4210688);
-  AMX(18, x12); //   106 vecint z[26] += x[352].zip8 + 0              strides.py:21
-  ADD(x13, x13, 2031616);
-  AMX(18, x13); //   107 vecint.x4 z[2] += x[256].zip8 + 0            strides.py:21
-  ADD(x14, x2, 512);
-  MOVK(x14, 0x5700, 48);
-  AMX(0, x14); //    51 ldx x7,x0,x1,x2, [s+512]                     strides.py:19
-  ADD(x15, x13, -851968);
-  AMX(18, x15); //    74 vecint.x4 z[1] += x[448].zip8 + 0            strides.py:21
-  ADD(x16, x13, 3358720);
-  AMX(18, x16); //    83 vecint.x4 z[5] += x[464].zip8 + 0            strides.py:21
-  ADD(x5, x13, 11780096);
-  AMX(18, x5); //    87 vecint.x4 z[13] += x[496].zip8 + 0           strides.py:21
-  ADD(x7, x13, 7569408);
-  AMX(18, x7); //   111 vecint.x4 z[9] += x[480].zip8 + 0            strides.py:21
-  ADD(x8, x2, 960);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //    59 ldx x2, [s+960]                              strides.py:19
-  MOVK(x5, 0x63f2, 16);
-  AMX(18, x5); //   115 vecint z[63] += x[176].zip8 + 0              strides.py:21
-  ADD(x10, x2, 768);
-  MOVK(x10, 0x5400, 48);
-  AMX(0, x10); //    61 ldx x4,x5,x6,x7, [s+768]                     strides.py:19
-  ADD(x6, x9, -15794176);
-  AMX(18, x6); //   116 vecint z[7] += x[272].zip8 + 0               strides.py:21
-  MOVZ(x11, 0x45c0, 0);
-  MOVK(x11, 0x8620, 16);
-  AMX(9, x11); //   117 extrv.x4 y[448] = z[2::4, 0].32b             strides.py:23
-  ADD(x9, x3, 1472);
-  MOVK(x9, 0x200, 48);
-  AMX(3, x9); //   134 sty y2, [scratch+1472]                       saber.py:90
-  ADD(x12, x5, -16515072);
-  AMX(18, x12); //   121 vecint z[47] += x[432].zip8 + 0              strides.py:21
-  MOVZ(x13, 0x44c0, 0);
-  MOVK(x13, 0x8600, 16);
-  AMX(9, x13); //    69 extrv.x4 y[192] = z[0::4, 0].32b             strides.py:23
-  ADD(x14, x3, 640);
-  MOVK(x14, 0x400, 48);
-  AMX(3, x14); //    86 sty y4, [scratch+640]                        saber.py:90
-  MOVK(x16, 0x6175, 16);
-  AMX(18, x16); //   122 vecint z[23] += x[336].zip8 + 0              strides.py:21
-  ADD(x15, x3, 320);
-  MOVK(x15, 0x700, 48);
-  AMX(3, x15); //   135 sty y7, [scratch+320]                        saber.py:90
-  MOVK(x7, 0x60b4, 16);
-  AMX(18, x7); //   123 vecint z[11] += x[288].zip8 + 0              strides.py:21
-  MOVK(x6, 0x6276, 16);
-  AMX(18, x6); //   124 vecint z[39] += x[400].zip8 + 0              strides.py:21
-  MOVK(x5, 0x0, 0);
-  MOVK(x5, 0xe234, 16);
-  AMX(18, x5); //   125 vecint.x4 z[3] += x[256].zip8 + 0            strides.py:21
-  ADD(x8, x16, 8421376);
-  AMX(18, x8); //   129 vecint z[31] += x[368].zip8 + 0              strides.py:21
-  MOVK(x7, 0x61b5, 16);
-  AMX(18, x7); //   130 vecint z[27] += x[352].zip8 + 0              strides.py:21
-  ADD(x10, x6, 4210688);
-  AMX(18, x10); //   131 vecint z[43] += x[416].zip8 + 0              strides.py:21
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   163 ldx x6, [scratch+320]                        saber.py:94
-  ADD(x9, x3, 704);
-  AMX(3, x9); //   136 sty y0, [scratch+704]                        saber.py:90
-  ADD(x12, x3, 1088);
-  MOVK(x12, 0x100, 48);
-  AMX(3, x12); //   137 sty y1, [scratch+1088]                       saber.py:90
-  MOVK(x7, 0x63b2, 16);
-  AMX(18, x7); //   132 vecint z[59] += x[160].zip8 + 0              strides.py:21
-  ADD(x13, x3, 256);
-  MOVK(x13, 0x300, 48);
-  AMX(3, x13); //    87 sty y3, [scratch+256]                        saber.py:90
-  MOVK(x16, 0x6372, 16);
-  AMX(18, x16); //   133 vecint z[55] += x[144].zip8 + 0              strides.py:21
-  MOVK(x8, 0x60f4, 16);
-  AMX(18, x8); //   134 vecint z[15] += x[304].zip8 + 0              strides.py:21
-  ADD(x14, x11, -1048576);
-  AMX(9, x14); //   135 extrv.x4 y[448] = z[1::4, 0].32b             strides.py:23
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //    92 ldx x4, [constants]                          strides.py:19
-  ADD(x5, x3, 2944);
-  MOVK(x5, 0x200, 48);
-  AMX(3, x5); //   152 sty y2, [scratch+2944]                       saber.py:90
-  ADD(x10, x2, 1280);
-  MOVK(x10, 0x5000, 48);
-  AMX(0, x10); //    96 ldx x0,x1,x2,x3, [s+1280]                    strides.py:19
-  ADD(x15, x3, 2176);
-  AMX(3, x15); //   153 sty y0, [scratch+2176]                       saber.py:90
-  ADD(x9, x3, 1024);
-  MOVK(x9, 0x500, 48);
-  AMX(3, x9); //   104 sty y5, [scratch+1024]                       saber.py:90
-  MOVZ(x12, 0x4480, 0);
-  MOVK(x12, 0x8630, 16);
-  AMX(9, x12); //   143 extrv.x4 y[128] = z[3::4, 0].32b             strides.py:23
-  ADD(x7, x3, 2624);
-  MOVK(x7, 0x400, 48);
-  AMX(3, x7); //   160 sty y4, [scratch+2624]                       saber.py:90
-  ADD(x13, x3, 1792);
-  MOVK(x13, 0x700, 48);
-  AMX(3, x13); //   154 sty y7, [scratch+1792]                       saber.py:90
-  ADD(x16, x3, 2560);
-  MOVK(x16, 0x100, 48);
-  AMX(3, x16); //   155 sty y1, [scratch+2560]                       saber.py:90
-  MOVZ(x8, 0x20, 16);
-  MOVK(x8, 0x1003, 32);
-  MOVK(x8, 0x2, 48);
-  AMX(20, x8); //   139 matint z[2::4].32b = 0                       strides.py:19
-  MOVZ(x14, 0xe220, 16);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   147 vecint.x4 z[2] += x[0].zip8 + 0              strides.py:21
-  ADD(x6, x9, 1984);
-  AMX(3, x6); //   161 sty y5, [scratch+3008]                       saber.py:90
-  ADD(x5, x14, 4210688);
-  AMX(18, x5); //   151 vecint.x4 z[6] += x[16].zip8 + 0             strides.py:21
-  ADD(x10, x14, 8421376);
-  AMX(18, x10); //   155 vecint.x4 z[10] += x[32].zip8 + 0            strides.py:21
-  ADD(x15, x3, 1856);
-  MOVK(x15, 0x200, 48);
-  AMX(3, x15); //   162 sty y2, [scratch+1856]                       saber.py:90
-  ADD(x9, x14, 12632064);
-  AMX(18, x9); //   159 vecint.x4 z[14] += x[48].zip8 + 0            strides.py:21
-  AMX(9, x11); //   171 extrv.x4 y[448] = z[2::4, 0].32b             strides.py:23
-  ADD(x12, x8, -2097152);
-  AMX(20, x12); //   163 matint z[0::4].32b = 0                       strides.py:19
-  ADD(x7, x2, 1024);
-  MOVK(x7, 0x5100, 48);
-  AMX(0, x7); //   116 ldx x1,x2,x3,x4, [s+1024]                    strides.py:19
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   124 ldx x5, [constants]                          strides.py:19
-  ADD(x16, x14, 2179072);
-  AMX(18, x16); //   167 vecint.x4 z[4] += x[80].zip8 + 0             strides.py:21
-  ADD(x8, x3, 1408);
-  MOVK(x8, 0x600, 48);
-  AMX(3, x8); //   126 sty y6, [scratch+1408]                       saber.py:90
-  ADD(x14, x14, 6389760);
-  AMX(18, x14); //   175 vecint.x4 z[8] += x[96].zip8 + 0             strides.py:21
-  ADD(x6, x3, 3392);
-  MOVK(x6, 0x700, 48);
-  AMX(3, x6); //   188 sty y7, [scratch+3392]                       saber.py:90
-  ADD(x5, x5, 6389760);
-  AMX(18, x5); //   179 vecint.x4 z[12] += x[112].zip8 + 0           strides.py:21
-  ADD(x10, x3, 3776);
-  AMX(3, x10); //   189 sty y0, [scratch+3776]                       saber.py:90
-  ADD(x15, x9, -14663680);
-  AMX(18, x15); //   183 vecint.x4 z[0] += x[64].zip8 + 0             strides.py:21
-  MOVZ(x9, 0x4540, 0);
-  MOVK(x9, 0x8600, 16);
-  AMX(9, x9); //   192 extrv.x4 y[320] = z[0::4, 0].32b             strides.py:23
-  ADD(x11, x3, 2240);
-  MOVK(x11, 0x300, 48);
-  AMX(3, x11); //   165 sty y3, [scratch+2240]                       saber.py:90
-  MOVZ(x12, 0x3810, 16);
-  AMX(14, x12); //   187 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  ADD(x7, x3, 1088);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   166 ldx x2, [scratch+1088]                       saber.py:94
-  MOVK(x15, 0x172, 16);
-  MOVK(x15, 0x8005, 32);
-  AMX(18, x15); //   191 vecint z[23] -= x[128] + 0                   pieces.py:62
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   194 ldx x5, [scratch+2240]                       saber.py:94
-  ADD(x13, x11, 1088);
-  AMX(3, x13); //   209 sty y5, [scratch+3328]                       saber.py:90
-  ADD(x16, x8, 2304);
-  AMX(3, x16); //   210 sty y6, [scratch+3712]                       saber.py:90
-  ADD(x8, x11, -64);
-  AMX(1, x8); //   182 ldy y5, [scratch+2176]                       saber.py:94
-  ADD(x14, x3, 1856);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   190 ldx x1, [scratch+1856]                       saber.py:94
-  ADD(x6, x16, -1152);
-  AMX(1, x6); //   184 ldy y6, [scratch+2560]                       saber.py:94
-  ADD(x5, x10, 704);
-  AMX(3, x5); //   211 sty y0, [scratch+4480]                       saber.py:90
-  ADD(x10, x3, 256);
-  AMX(1, x10); //   138 ldy y0, [scratch+256]                        saber.py:94
-  MOVK(x15, 0x56, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(18, x15); //   196 vecint z[5] -= x[384] + y[0]                 pieces.py:62
-  ADD(x9, x3, 1472);
-  AMX(0, x9); //   168 ldx x0, [scratch+1472]                       saber.py:94
-  ADD(x12, x3, 2624);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   192 ldx x7, [scratch+2624]                       saber.py:94
-  ADD(x7, x3, 960);
-  MOVK(x7, 0x1700, 48);
-  AMX(5, x7); //   203 stz z23, [scratch+960]                       saber.py:95
-  ADD(x11, x3, 704);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   170 ldx x3, [scratch+704]                        saber.py:94
-  MOVK(x15, 0xb3, 16);
-  MOVK(x15, 0x5, 32);
-  AMX(18, x15); //   197 vecint z[11] += x[192] + 0                   pieces.py:62
-  MOVK(x15, 0x1f0, 16);
-  MOVK(x15, 0x8005, 32);
-  AMX(18, x15); //   198 vecint z[31] -= x[0] + 0                     pieces.py:62
-  ADD(x13, x11, 704);
-  AMX(1, x13); //   156 ldy y3, [scratch+1408]                       saber.py:94
-  ADD(x16, x9, 3072);
-  MOVK(x16, 0x200, 48);
-  AMX(3, x16); //   196 sty y2, [scratch+4544]                       saber.py:90
-  ADD(x8, x16, -3520);
-  AMX(1, x8); //   158 ldy y2, [scratch+1024]                       saber.py:94
-  MOVZ(x14, 0x3800, 16);
-  AMX(14, x14); //   199 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  ADD(x6, x3, 128);
-  MOVK(x6, 0x500, 48);
-  AMX(5, x6); //   205 stz z5, [scratch+128]                        saber.py:95
-  ADD(x5, x9, 2688);
+  MOVZ(x5, 0x1003, 32);
+  MOVK(x5, 0x2, 48);
+  AMX(20, x5); //     0 matint z[0::4].32b = 0                       strides.py:19
+  ADD(x6, x5, 2097152);
+  AMX(20, x6); //    38 matint z[2::4].32b = 0                       strides.py:19
+  ADD(x7, x5, 1048576);
+  AMX(20, x7); //     8 matint z[1::4].32b = 0                       strides.py:19
+  ADD(x8, x5, 3145728);
+  AMX(20, x8); //    33 matint z[3::4].32b = 0                       strides.py:19
+  ADD(x9, x2, 0);
+  MOVK(x9, 0x5000, 48);
+  AMX(0, x9); //     6 ldx x0,x1,x2,x3, [s]                         strides.py:19
+  MOVZ(x10, 0xe200, 16);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //    16 vecint.x4 z[0] += x[0].zip8 + 0              strides.py:21
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //    10 ldx x4, [constants]                          strides.py:19
+  ADD(x12, x10, 4210688);
+  AMX(18, x12); //    27 vecint.x4 z[4] += x[16].zip8 + 0             strides.py:21
+  ADD(x13, x10, 8421376);
+  AMX(18, x13); //    42 vecint.x4 z[8] += x[32].zip8 + 0             strides.py:21
+  ADD(x14, x10, 12632064);
+  AMX(18, x14); //    46 vecint.x4 z[12] += x[48].zip8 + 0            strides.py:21
+  MOVZ(x15, 0x4400, 0);
+  MOVK(x15, 0x8600, 16);
+  AMX(9, x15); //    54 extrv.x4 y[0] = z[0::4, 0].32b               strides.py:23
+  ADD(x16, x3, 256);
+  AMX(3, x16); //    74 sty y0, [scratch+256]                        saber.py:90
+  ADD(x5, x3, 640);
   MOVK(x5, 0x100, 48);
-  AMX(3, x5); //   197 sty y1, [scratch+4160]                       saber.py:90
-  ADD(x10, x12, 1472);
-  AMX(3, x10); //   212 sty y7, [scratch+4096]                       saber.py:90
-  ADD(x9, x3, 1344);
-  MOVK(x9, 0x1f00, 48);
-  AMX(5, x9); //   207 stz z31, [scratch+1344]                      saber.py:95
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x107, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   215 vecint z[16] += x[448] + y[384]              pieces.py:62
-  ADD(x7, x10, -1152);
-  AMX(1, x7); //   180 ldy y7, [scratch+2944]                       saber.py:94
-  ADD(x11, x5, -3520);
-  AMX(1, x11); //   172 ldy y1, [scratch+640]                        saber.py:94
-  MOVK(x15, 0x21, 16);
-  MOVK(x15, 0x5, 32);
-  AMX(18, x15); //   213 vecint z[2] += x[64] + 0                     pieces.py:62
-  MOVK(x12, 0xc0, 0);
-  MOVK(x12, 0x1d0, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(18, x12); //   203 vecint z[29] -= x[0] + y[192]                pieces.py:62
-  MOVK(x12, 0x190, 16);
-  MOVK(x12, 0x0, 32);
-  AMX(18, x12); //   204 vecint z[25] += x[0] + y[192]                pieces.py:62
-  MOVK(x15, 0x1b0, 16);
-  AMX(18, x15); //   205 vecint z[27] += x[0] + 0                     pieces.py:62
-  MOVK(x15, 0xa5, 16);
-  AMX(18, x15); //   217 vecint z[10] += x[320] + 0                   pieces.py:62
-  MOVK(x15, 0xf3, 16);
-  MOVK(x15, 0x8005, 32);
-  AMX(18, x15); //   206 vecint z[15] -= x[192] + 0                   pieces.py:62
-  ADD(x13, x3, 576);
-  MOVK(x13, 0xf00, 48);
-  AMX(5, x13); //   215 stz z15, [scratch+576]                       saber.py:95
-  ADD(x16, x15, -8192000);
-  AMX(18, x16); //   207 vecint z[7] -= x[384] + 0                    pieces.py:62
-  MOVK(x12, 0x140, 0);
-  MOVK(x12, 0xc5, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(18, x12); //   218 vecint z[12] -= x[320] + y[320]              pieces.py:62
-  ADD(x8, x3, 3008);
-  AMX(0, x8); //   198 ldx x0, [scratch+3008]                       saber.py:94
-  ADD(x14, x12, 3840);
-  ADD(x14, x14, 913408);
-  AMX(18, x14); //   208 vecint z[13] -= x[192] + y[64]               pieces.py:62
+  AMX(3, x5); //    75 sty y1, [scratch+640]                        saber.py:90
+  ADD(x6, x3, 1024);
+  MOVK(x6, 0x200, 48);
+  AMX(3, x6); //    76 sty y2, [scratch+1024]                       saber.py:90
+  ADD(x7, x3, 1408);
+  MOVK(x7, 0x300, 48);
+  AMX(3, x7); //    77 sty y3, [scratch+1408]                       saber.py:90
+  ADD(x8, x2, 256);
+  MOVK(x8, 0x5500, 48);
+  AMX(0, x8); //    13 ldx x5,x6,x7,x0, [s+256]                     strides.py:19
+  ADD(x9, x10, 2424832);
+  AMX(18, x9); //    50 vecint.x4 z[2] += x[320].zip8 + 0            strides.py:21
+  MOVK(x12, 0x6065, 16);
+  AMX(18, x12); //    58 vecint z[6] += x[336].zip8 + 0               strides.py:21
+  MOVK(x13, 0x60a5, 16);
+  AMX(18, x13); //    59 vecint z[10] += x[352].zip8 + 0              strides.py:21
+  MOVK(x14, 0x60e5, 16);
+  AMX(18, x14); //    60 vecint z[14] += x[368].zip8 + 0              strides.py:21
+  MOVK(x12, 0x6166, 16);
+  AMX(18, x12); //    61 vecint z[22] += x[400].zip8 + 0              strides.py:21
+  MOVK(x13, 0x61a6, 16);
+  AMX(18, x13); //    62 vecint z[26] += x[416].zip8 + 0              strides.py:21
+  MOVK(x14, 0x61e6, 16);
+  AMX(18, x14); //    63 vecint z[30] += x[432].zip8 + 0              strides.py:21
+  MOVK(x12, 0x6267, 16);
+  AMX(18, x12); //    64 vecint z[38] += x[464].zip8 + 0              strides.py:21
+  MOVK(x13, 0x62a7, 16);
+  AMX(18, x13); //    65 vecint z[42] += x[480].zip8 + 0              strides.py:21
+  MOVK(x14, 0x62e7, 16);
+  AMX(18, x14); //    66 vecint z[46] += x[496].zip8 + 0              strides.py:21
+  ADD(x10, x2, 448);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //    27 ldx x3, [s+448]                              strides.py:19
+  ADD(x11, x12, 16515072);
+  AMX(18, x11); //    67 vecint z[54] += x[208].zip8 + 0              strides.py:21
+  ADD(x15, x13, 16515072);
+  AMX(18, x15); //    68 vecint z[58] += x[224].zip8 + 0              strides.py:21
+  ADD(x16, x14, 16515072);
+  AMX(18, x16); //    69 vecint z[62] += x[240].zip8 + 0              strides.py:21
+  MOVZ(x5, 0x4500, 0);
+  MOVK(x5, 0x8620, 16);
+  AMX(9, x5); //    78 extrv.x4 y[256] = z[2::4, 0].32b             strides.py:23
+  ADD(x6, x3, 320);
+  MOVK(x6, 0x400, 48);
+  AMX(3, x6); //    98 sty y4, [scratch+320]                        saber.py:90
+  ADD(x7, x3, 704);
+  MOVK(x7, 0x500, 48);
+  AMX(3, x7); //    99 sty y5, [scratch+704]                        saber.py:90
+  ADD(x8, x3, 1088);
+  MOVK(x8, 0x600, 48);
+  AMX(3, x8); //   100 sty y6, [scratch+1088]                       saber.py:90
+  ADD(x9, x3, 1472);
+  MOVK(x9, 0x700, 48);
+  AMX(3, x9); //   101 sty y7, [scratch+1472]                       saber.py:90
+  ADD(x12, x2, 512);
+  MOVK(x12, 0x5200, 48);
+  AMX(0, x12); //    34 ldx x2,x3,x4,x5, [s+512]                     strides.py:19
+  MOVK(x13, 0x0, 0);
+  MOVK(x13, 0xe212, 16);
+  AMX(18, x13); //    70 vecint.x4 z[1] += x[128].zip8 + 0            strides.py:21
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //    38 ldx x6, [constants]                          strides.py:19
+  MOVK(x15, 0xe292, 16);
+  AMX(18, x15); //    74 vecint.x4 z[9] += x[160].zip8 + 0            strides.py:21
+  MOVK(x16, 0xe2d2, 16);
+  AMX(18, x16); //    82 vecint.x4 z[13] += x[176].zip8 + 0           strides.py:21
+  MOVK(x11, 0xe252, 16);
+  AMX(18, x11); //    86 vecint.x4 z[5] += x[144].zip8 + 0            strides.py:21
+  ADD(x10, x2, 768);
+  MOVK(x10, 0x5100, 48);
+  AMX(0, x10); //    47 ldx x1,x2,x3,x4, [s+768]                     strides.py:19
+  ADD(x5, x11, -2179072);
+  AMX(18, x5); //    90 vecint.x4 z[3] += x[64].zip8 + 0             strides.py:21
+  MOVK(x11, 0x6273, 16);
+  AMX(18, x11); //    94 vecint z[39] += x[208].zip8 + 0              strides.py:21
+  MOVK(x15, 0x60b1, 16);
+  AMX(18, x15); //    95 vecint z[11] += x[96].zip8 + 0               strides.py:21
+  MOVK(x16, 0x61f2, 16);
+  AMX(18, x16); //    96 vecint z[31] += x[176].zip8 + 0              strides.py:21
+  ADD(x6, x2, 960);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //    60 ldx x5, [s+960]                              strides.py:19
+  MOVK(x16, 0x63f5, 16);
+  AMX(18, x16); //    97 vecint z[63] += x[368].zip8 + 0              strides.py:21
+  MOVK(x11, 0x6172, 16);
+  AMX(18, x11); //    98 vecint z[23] += x[144].zip8 + 0              strides.py:21
+  MOVK(x15, 0x61b2, 16);
+  AMX(18, x15); //    99 vecint z[27] += x[160].zip8 + 0              strides.py:21
+  MOVK(x15, 0x63b5, 16);
+  AMX(18, x15); //   100 vecint z[59] += x[352].zip8 + 0              strides.py:21
+  MOVK(x11, 0x6375, 16);
+  AMX(18, x11); //   101 vecint z[55] += x[336].zip8 + 0              strides.py:21
+  MOVK(x16, 0x62f3, 16);
+  AMX(18, x16); //   102 vecint z[47] += x[240].zip8 + 0              strides.py:21
+  ADD(x8, x11, -12697600);
+  AMX(18, x8); //   103 vecint z[43] += x[224].zip8 + 0              strides.py:21
+  MOVK(x16, 0x60f1, 16);
+  AMX(18, x16); //   104 vecint z[15] += x[112].zip8 + 0              strides.py:21
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //    68 ldx x3, [constants]                          strides.py:19
+  MOVK(x11, 0x6071, 16);
+  AMX(18, x11); //   105 vecint z[7] += x[80].zip8 + 0                strides.py:21
+  MOVZ(x9, 0x44c0, 0);
+  MOVK(x9, 0x8630, 16);
+  AMX(9, x9); //   114 extrv.x4 y[192] = z[3::4, 0].32b             strides.py:23
+  ADD(x12, x7, 1920);
+  AMX(3, x12); //   134 sty y5, [scratch+2624]                       saber.py:90
+  ADD(x13, x3, 3008);
+  MOVK(x13, 0x600, 48);
+  AMX(3, x13); //   135 sty y6, [scratch+3008]                       saber.py:90
+  MOVZ(x10, 0x45c0, 0);
+  MOVK(x10, 0x8610, 16);
+  AMX(9, x10); //   106 extrv.x4 y[448] = z[1::4, 0].32b             strides.py:23
+  ADD(x5, x2, 1280);
+  MOVK(x5, 0x5600, 48);
+  AMX(0, x5); //    71 ldx x6,x7,x0,x1, [s+1280]                    strides.py:19
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //    75 ldx x2, [constants]                          strides.py:19
+  MOVZ(x6, 0x20, 16);
+  MOVK(x6, 0x1003, 32);
+  MOVK(x6, 0x2, 48);
+  AMX(20, x6); //   110 matint z[2::4].32b = 0                       strides.py:19
+  MOVK(x15, 0xe2a6, 16);
+  AMX(18, x15); //   118 vecint.x4 z[10] += x[416].zip8 + 0           strides.py:21
+  MOVK(x11, 0xe266, 16);
+  AMX(18, x11); //   122 vecint.x4 z[6] += x[400].zip8 + 0            strides.py:21
+  ADD(x8, x15, -8421376);
+  AMX(18, x8); //   126 vecint.x4 z[2] += x[384].zip8 + 0            strides.py:21
+  ADD(x16, x15, 4210688);
+  AMX(18, x16); //   130 vecint.x4 z[14] += x[432].zip8 + 0           strides.py:21
+  MOVZ(x9, 0x3810, 16);
+  AMX(14, x9); //   134 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+  ADD(x12, x6, -2097152);
+  AMX(20, x12); //   138 matint z[0::4].32b = 0                       strides.py:19
+  ADD(x13, x2, 1024);
+  MOVK(x13, 0x5700, 48);
+  AMX(0, x13); //    96 ldx x7,x0,x1,x2, [s+1024]                    strides.py:19
+  ADD(x10, x15, -2031616);
+  AMX(18, x10); //   142 vecint.x4 z[8] += x[480].zip8 + 0            strides.py:21
+  ADD(x5, x15, -10452992);
+  AMX(18, x5); //   146 vecint.x4 z[0] += x[448].zip8 + 0            strides.py:21
+  ADD(x14, x15, -6242304);
+  AMX(18, x14); //   150 vecint.x4 z[4] += x[464].zip8 + 0            strides.py:21
+  AMX(0, x7); //   130 ldx x5, [scratch+704]                        saber.py:94
+  ADD(x6, x3, 1792);
+  MOVK(x6, 0x700, 48);
+  AMX(3, x6); //   126 sty y7, [scratch+1792]                       saber.py:90
+  ADD(x15, x3, 2176);
+  AMX(3, x15); //   127 sty y0, [scratch+2176]                       saber.py:90
+  MOVZ(x11, 0x4540, 0);
+  MOVK(x11, 0x8620, 16);
+  AMX(9, x11); //   154 extrv.x4 y[320] = z[2::4, 0].32b             strides.py:23
+  ADD(x8, x3, 3776);
+  MOVK(x8, 0x600, 48);
+  AMX(3, x8); //   174 sty y6, [scratch+3776]                       saber.py:90
+  ADD(x16, x8, -3136);
+  AMX(1, x16); //   106 ldy y6, [scratch+640]                        saber.py:94
+  ADD(x9, x3, 2240);
+  MOVK(x9, 0x400, 48);
+  AMX(3, x9); //   136 sty y4, [scratch+2240]                       saber.py:90
+  ADD(x12, x3, 2560);
+  MOVK(x12, 0x100, 48);
+  AMX(3, x12); //   128 sty y1, [scratch+2560]                       saber.py:90
+  ADD(x13, x3, 2944);
+  MOVK(x13, 0x200, 48);
+  AMX(3, x13); //   129 sty y2, [scratch+2944]                       saber.py:90
+  ADD(x10, x5, 12632064);
+  AMX(18, x10); //   158 vecint.x4 z[12] += x[496].zip8 + 0           strides.py:21
+  ADD(x5, x3, 320);
+  AMX(0, x5); //   129 ldx x0, [scratch+320]                        saber.py:94
+  MOVZ(x14, 0x70, 16);
+  MOVK(x14, 0x8005, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   162 vecint z[7] -= x[0] + 0                      pieces.py:62
+  ADD(x7, x15, 2368);
+  AMX(3, x7); //   175 sty y0, [scratch+4544]                       saber.py:90
   ADD(x6, x1, 128);
   MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   186 ldx x4, [a+128]                              saber.py:56
-  ADD(x5, x15, -9568256);
-  AMX(18, x5); //   214 vecint z[6] -= x[64] + 0                     pieces.py:62
-  ADD(x10, x3, 1792);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   200 ldy y4, [scratch+1792]                       saber.py:94
-  ADD(x9, x15, 7602176);
-  AMX(18, x9); //   216 vecint z[22] -= x[448] + 0                   pieces.py:62
-  ADD(x7, x12, 64);
-  ADD(x7, x7, 8519680);
-  AMX(18, x7); //   219 vecint z[20] -= x[448] + y[384]              pieces.py:62
-  ADD(x11, x3, 2432);
-  MOVK(x11, 0x1400, 48);
-  AMX(5, x11); //   228 stz z20, [scratch+2432]                      saber.py:95
-  ADD(x15, x12, 3904);
-  ADD(x15, x15, 9236480);
-  AMX(18, x15); //   209 vecint z[21] -= x[128] + y[128]              pieces.py:62
-  ADD(x13, x5, 8650752);
-  AMX(18, x13); //   220 vecint z[14] -= x[320] + 0                   pieces.py:62
-  MOVZ(x16, 0x16, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   210 vecint z[1] += x[384] + y[0]                 pieces.py:62
-  ADD(x12, x3, 896);
-  MOVK(x12, 0x1500, 48);
-  AMX(5, x12); //   218 stz z21, [scratch+896]                       saber.py:95
-  ADD(x8, x3, 1280);
-  MOVK(x8, 0x1d00, 48);
-  AMX(5, x8); //   212 stz z29, [scratch+1280]                      saber.py:95
+  AMX(0, x6); //   105 ldx x4, [a+128]                              saber.py:56
+  ADD(x15, x8, -1536);
+  AMX(0, x15); //   167 ldx x6, [scratch+2240]                       saber.py:94
+  MOVK(x14, 0xb5, 16);
+  MOVK(x14, 0x5, 32);
+  AMX(18, x14); //   163 vecint z[11] += x[320] + 0                   pieces.py:62
+  ADD(x11, x3, 1856);
+  MOVK(x11, 0x300, 48);
+  AMX(3, x11); //   137 sty y3, [scratch+1856]                       saber.py:90
+  MOVZ(x8, 0x4400, 0);
+  MOVK(x8, 0x8600, 16);
+  AMX(9, x8); //   164 extrv.x4 y[0] = z[0::4, 0].32b               strides.py:23
+  MOVK(x14, 0xf5, 16);
+  MOVK(x14, 0x8005, 32);
+  AMX(18, x14); //   168 vecint z[15] -= x[320] + 0                   pieces.py:62
+  MOVZ(x16, 0x3800, 16);
+  AMX(14, x16); //   169 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  ADD(x9, x3, 2624);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   165 ldx x7, [scratch+2624]                       saber.py:94
+  MOVK(x14, 0x127, 16);
+  MOVK(x14, 0x5, 32);
+  AMX(18, x14); //   173 vecint z[18] += x[448] + 0                   pieces.py:62
+  ADD(x13, x12, -1472);
+  AMX(0, x13); //   131 ldx x1, [scratch+1088]                       saber.py:94
+  MOVK(x14, 0x180, 0);
+  MOVK(x14, 0xd5, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(18, x14); //   174 vecint z[13] -= x[320] + y[384]              pieces.py:62
+  MOVK(x10, 0x0, 0);
+  MOVK(x10, 0xa6, 16);
+  AMX(18, x10); //   175 vecint z[10] += x[384] + 0                   pieces.py:62
+  MOVK(x14, 0x95, 16);
+  MOVK(x14, 0x0, 32);
+  AMX(18, x14); //   176 vecint z[9] += x[320] + y[384]               pieces.py:62
+  ADD(x5, x11, -384);
+  AMX(0, x5); //   132 ldx x3, [scratch+1472]                       saber.py:94
+  ADD(x7, x9, 1536);
+  AMX(3, x7); //   176 sty y7, [scratch+4160]                       saber.py:90
+  ADD(x6, x1, 3456);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   133 ldy y7, [a+3456]                             saber.py:56
   MOVK(x14, 0xb0, 16);
   MOVK(x14, 0x8004, 32);
-  AMX(18, x14); //   211 vecint z[11] -= 0 + y[64]                    pieces.py:62
-  MOVK(x16, 0x127, 16);
-  MOVK(x16, 0x5, 32);
-  AMX(18, x16); //   221 vecint z[18] += x[448] + 0                   pieces.py:62
-  MOVK(x14, 0x93, 16);
-  MOVK(x14, 0x0, 32);
-  AMX(18, x14); //   212 vecint z[9] += x[192] + y[64]                pieces.py:62
-  MOVK(x5, 0x1e0, 16);
-  AMX(18, x5); //   222 vecint z[30] -= x[0] + 0                     pieces.py:62
-  ADD(x6, x1, 3072);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   202 ldx x7, [a+3072]                             saber.py:56
-  ADD(x10, x14, -3904);
-  ADD(x10, x10, -9564160);
-  AMX(18, x10); //   223 vecint z[0] += x[64] + y[256]                pieces.py:62
-  ADD(x9, x3, 1536);
-  AMX(5, x9); //   232 stz z0, [scratch+1536]                       saber.py:95
-  ADD(x7, x7, 64);
-  ADD(x7, x7, 7929856);
-  AMX(18, x7); //   224 vecint z[28] -= x[0] + y[448]                pieces.py:62
-  MOVK(x7, 0x180, 16);
-  MOVK(x7, 0x0, 32);
-  AMX(18, x7); //   225 vecint z[24] += x[0] + y[448]                pieces.py:62
-  MOVK(x16, 0x180, 0);
-  MOVK(x16, 0x120, 16);
-  MOVK(x16, 0x8004, 32);
-  AMX(18, x16); //   226 vecint z[18] -= 0 + y[384]                   pieces.py:62
-  MOVK(x5, 0x1a0, 16);
-  MOVK(x5, 0x5, 32);
-  AMX(18, x5); //   227 vecint z[26] += x[0] + 0                     pieces.py:62
-  ADD(x11, x1, 384);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   205 ldy y6, [a+384]                              saber.py:56
-  ADD(x15, x3, 1152);
-  MOVK(x15, 0x1900, 48);
-  AMX(5, x15); //   213 stz z25, [scratch+1152]                      saber.py:95
-  ADD(x13, x16, -64);
-  ADD(x13, x13, -8388608);
-  AMX(18, x13); //   228 vecint z[10] -= 0 + y[320]                   pieces.py:62
-  ADD(x12, x16, 64);
-  ADD(x12, x12, 8388608);
-  AMX(18, x12); //   231 vecint z[26] -= 0 + y[448]                   pieces.py:62
-  ADD(x8, x6, -2816);
-  AMX(1, x8); //   207 ldy y7, [a+256]                              saber.py:56
-  ADD(x14, x3, 2112);
-  MOVK(x14, 0xe00, 48);
-  AMX(5, x14); //   229 stz z14, [scratch+2112]                      saber.py:95
-  ADD(x6, x3, 1984);
-  MOVK(x6, 0xa00, 48);
-  AMX(5, x6); //   237 stz z10, [scratch+1984]                      saber.py:95
+  AMX(18, x14); //   177 vecint z[11] -= 0 + y[384]                   pieces.py:62
+  ADD(x15, x3, 448);
+  MOVK(x15, 0xb00, 48);
+  AMX(5, x15); //   183 stz z11, [scratch+448]                       saber.py:95
+  ADD(x11, x3, 4096);
+  MOVK(x11, 0x200, 48);
+  AMX(3, x11); //   184 sty y2, [scratch+4096]                       saber.py:90
+  ADD(x8, x11, -1088);
+  AMX(0, x8); //   166 ldx x2, [scratch+3008]                       saber.py:94
+  ADD(x16, x11, -3072);
+  AMX(1, x16); //   139 ldy y2, [scratch+1024]                       saber.py:94
+  ADD(x9, x10, 9109504);
+  AMX(18, x9); //   178 vecint z[19] += x[64] + 0                    pieces.py:62
+  ADD(x13, x3, 576);
+  MOVK(x13, 0xf00, 48);
+  AMX(5, x13); //   179 stz z15, [scratch+576]                       saber.py:95
+  ADD(x10, x14, 3840);
+  ADD(x10, x10, 8384512);
+  AMX(18, x10); //   182 vecint z[19] -= 0 + y[128]                   pieces.py:62
+  ADD(x5, x5, 3008);
+  AMX(3, x5); //   185 sty y3, [scratch+4480]                       saber.py:90
+  ADD(x7, x12, 1152);
+  AMX(3, x7); //   186 sty y1, [scratch+3712]                       saber.py:90
+  ADD(x6, x5, -3072);
+  AMX(1, x6); //   151 ldy y3, [scratch+1408]                       saber.py:94
+  ADD(x14, x3, 2176);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   158 ldy y4, [scratch+2176]                       saber.py:94
+  MOVK(x10, 0x151, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(18, x10); //   180 vecint z[21] -= x[64] + y[128]               pieces.py:62
+  MOVZ(x15, 0x100, 0);
+  MOVK(x15, 0x86, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   181 vecint z[8] += x[384] + y[256]               pieces.py:62
+  MOVK(x15, 0xc0, 0);
+  MOVK(x15, 0x193, 16);
+  AMX(18, x15); //   184 vecint z[25] += x[192] + y[192]              pieces.py:62
+  MOVK(x9, 0x1e2, 16);
+  MOVK(x9, 0x8005, 32);
+  AMX(18, x9); //   185 vecint z[30] -= x[128] + 0                   pieces.py:62
+  AMX(1, x12); //   164 ldy y1, [scratch+2560]                       saber.py:94
+  ADD(x11, x3, 192);
+  MOVK(x11, 0x700, 48);
+  AMX(5, x11); //   186 stz z7, [scratch+192]                        saber.py:95
+  ADD(x8, x9, 1114112);
+  AMX(18, x8); //   187 vecint z[31] -= x[192] + 0                   pieces.py:62
+  ADD(x16, x3, 1344);
+  MOVK(x16, 0x1f00, 48);
+  AMX(5, x16); //   193 stz z31, [scratch+1344]                      saber.py:95
+  ADD(x13, x3, 1152);
+  MOVK(x13, 0x1900, 48);
+  AMX(5, x13); //   190 stz z25, [scratch+1152]                      saber.py:95
+  ADD(x5, x15, -128);
+  ADD(x5, x5, -9175040);
+  AMX(18, x5); //   188 vecint z[16] += x[448] + y[64]               pieces.py:62
+  MOVK(x5, 0x147, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(18, x5); //   189 vecint z[20] -= x[448] + y[64]               pieces.py:62
+  ADD(x7, x15, -64);
+  ADD(x7, x7, -8519680);
+  AMX(18, x7); //   191 vecint z[17] += x[64] + y[128]               pieces.py:62
+  ADD(x6, x3, 512);
+  MOVK(x6, 0xd00, 48);
+  AMX(5, x6); //   192 stz z13, [scratch+512]                       saber.py:95
+  ADD(x14, x3, 1856);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   175 ldx x5, [scratch+1856]                       saber.py:94
+  MOVK(x9, 0x30, 16);
+  MOVK(x9, 0x5, 32);
+  AMX(18, x9); //   194 vecint z[3] += x[0] + 0                      pieces.py:62
+  MOVK(x8, 0x65, 16);
+  AMX(18, x8); //   195 vecint z[6] -= x[320] + 0                    pieces.py:62
+  MOVK(x9, 0x1b3, 16);
+  AMX(18, x9); //   196 vecint z[27] += x[192] + 0                   pieces.py:62
+  MOVK(x15, 0x1b0, 16);
+  MOVK(x15, 0x8004, 32);
+  AMX(18, x15); //   200 vecint z[27] -= 0 + y[192]                   pieces.py:62
+  ADD(x10, x14, 1536);
+  AMX(3, x10); //   178 sty y5, [scratch+3392]                       saber.py:90
+  ADD(x12, x3, 3328);
+  AMX(3, x12); //   187 sty y0, [scratch+3328]                       saber.py:90
+  ADD(x11, x3, 2944);
+  AMX(1, x11); //   179 ldy y0, [scratch+2944]                       saber.py:94
+  ADD(x16, x9, -1114112);
+  AMX(18, x16); //   197 vecint z[26] += x[128] + 0                   pieces.py:62
+  ADD(x13, x15, -192);
+  ADD(x13, x13, -1048576);
+  AMX(18, x13); //   201 vecint z[26] -= 0 + y[0]                     pieces.py:62
+  ADD(x5, x3, 896);
+  MOVK(x5, 0x1500, 48);
+  AMX(5, x5); //   198 stz z21, [scratch+896]                       saber.py:95
+  MOVK(x13, 0x1c2, 16);
+  MOVK(x13, 0x8000, 32);
+  AMX(18, x13); //   199 vecint z[28] -= x[128] + y[0]                pieces.py:62
+  MOVK(x15, 0x1d3, 16);
+  MOVK(x15, 0x8000, 32);
+  AMX(18, x15); //   202 vecint z[29] -= x[192] + y[192]              pieces.py:62
+  ADD(x7, x3, 1280);
+  MOVK(x7, 0x1d00, 48);
+  AMX(5, x7); //   208 stz z29, [scratch+1280]                      saber.py:95
+  MOVK(x8, 0x171, 16);
+  AMX(18, x8); //   203 vecint z[23] -= x[64] + 0                    pieces.py:62
+  MOVK(x15, 0x100, 0);
+  MOVK(x15, 0xc6, 16);
+  AMX(18, x15); //   204 vecint z[12] -= x[384] + y[256]              pieces.py:62
+  ADD(x6, x3, 2304);
+  MOVK(x6, 0x1000, 48);
+  AMX(5, x6); //   205 stz z16, [scratch+2304]                      saber.py:95
+  ADD(x14, x3, 768);
+  MOVK(x14, 0x1100, 48);
+  AMX(5, x14); //   206 stz z17, [scratch+768]                       saber.py:95
+  ADD(x9, x8, -655360);
+  AMX(18, x9); //   207 vecint z[22] -= x[448] + 0                   pieces.py:62
+  ADD(x10, x3, 2048);
+  MOVK(x10, 0xc00, 48);
+  AMX(5, x10); //   210 stz z12, [scratch+2048]                      saber.py:95
+  MOVK(x15, 0xa0, 16);
+  MOVK(x15, 0x8004, 32);
+  AMX(18, x15); //   209 vecint z[10] -= 0 + y[256]                   pieces.py:62
+  ADD(x12, x3, 1920);
+  MOVK(x12, 0x800, 48);
+  AMX(5, x12); //   211 stz z8, [scratch+1920]                       saber.py:95
+  ADD(x11, x8, -9109504);
+  AMX(18, x11); //   212 vecint z[14] -= x[384] + 0                   pieces.py:62
+  ADD(x16, x1, 384);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   194 ldy y5, [a+384]                              saber.py:56
+  ADD(x5, x3, 1792);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   195 ldy y4, [scratch+1792]                       saber.py:94
+  ADD(x13, x3, 2752);
+  MOVK(x13, 0x1a00, 48);
+  AMX(5, x13); //   213 stz z26, [scratch+2752]                      saber.py:95
+  MOVK(x15, 0x5, 16);
+  MOVK(x15, 0x0, 32);
+  AMX(18, x15); //   214 vecint z[0] += x[320] + y[256]               pieces.py:62
+  MOVZ(x7, 0x182, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   215 vecint z[24] += x[128] + y[0]                pieces.py:62
+  ADD(x8, x3, 2496);
+  MOVK(x8, 0x1600, 48);
+  AMX(5, x8); //   216 stz z22, [scratch+2496]                      saber.py:95
+  ADD(x6, x3, 1536);
+  AMX(5, x6); //   220 stz z0, [scratch+1536]                       saber.py:95
+  MOVK(x7, 0x25, 16);
+  MOVK(x7, 0x5, 32);
+  AMX(18, x7); //   217 vecint z[2] += x[320] + 0                    pieces.py:62
+  MOVK(x15, 0x20, 16);
+  MOVK(x15, 0x8004, 32);
+  AMX(18, x15); //   221 vecint z[2] -= 0 + y[256]                    pieces.py:62
+  ADD(x14, x3, 2816);
+  MOVK(x14, 0x1c00, 48);
+  AMX(5, x14); //   218 stz z28, [scratch+2816]                      saber.py:95
+  MOVK(x15, 0x45, 16);
+  MOVK(x15, 0x8000, 32);
+  AMX(18, x15); //   219 vecint z[4] -= x[320] + y[256]               pieces.py:62
+  ADD(x9, x3, 2688);
+  MOVK(x9, 0x1800, 48);
+  AMX(5, x9); //   222 stz z24, [scratch+2688]                      saber.py:95
   ADD(x10, x3, 1728);
   MOVK(x10, 0x600, 48);
   AMX(5, x10); //   223 stz z6, [scratch+1728]                       saber.py:95
-  MOVK(x13, 0x85, 16);
-  MOVK(x13, 0x0, 32);
-  AMX(18, x13); //   229 vecint z[8] += x[320] + y[320]               pieces.py:62
-  ADD(x9, x3, 1920);
-  MOVK(x9, 0x800, 48);
-  AMX(5, x9); //   238 stz z8, [scratch+1920]                       saber.py:95
-  ADD(x7, x1, 320);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   213 ldy y5, [a+320]                              saber.py:56
-  MOVK(x16, 0x100, 0);
-  MOVK(x16, 0x20, 16);
-  AMX(18, x16); //   230 vecint z[2] -= 0 + y[256]                    pieces.py:62
-  ADD(x5, x3, 1600);
-  MOVK(x5, 0x200, 48);
-  AMX(5, x5); //   239 stz z2, [scratch+1600]                       saber.py:95
-  ADD(x11, x3, 2048);
-  MOVK(x11, 0xc00, 48);
-  AMX(5, x11); //   227 stz z12, [scratch+2048]                      saber.py:95
-  ADD(x15, x3, 0);
+  ADD(x12, x3, 2880);
+  MOVK(x12, 0x1e00, 48);
+  AMX(5, x12); //   224 stz z30, [scratch+2880]                      saber.py:95
+  ADD(x11, x3, 1600);
+  MOVK(x11, 0x200, 48);
+  AMX(5, x11); //   227 stz z2, [scratch+1600]                       saber.py:95
+  ADD(x16, x3, 1984);
+  MOVK(x16, 0xa00, 48);
+  AMX(5, x16); //   225 stz z10, [scratch+1984]                      saber.py:95
+  ADD(x5, x5, -128);
+  AMX(5, x5); //   226 stz z4, [scratch+1664]                       saber.py:95
+  MOVK(x7, 0x40, 0);
+  MOVK(x7, 0x120, 16);
+  MOVK(x7, 0x8004, 32);
+  AMX(18, x7); //   228 vecint z[18] -= 0 + y[64]                    pieces.py:62
+  ADD(x13, x3, 2368);
+  MOVK(x13, 0x1200, 48);
+  AMX(5, x13); //   234 stz z18, [scratch+2368]                      saber.py:95
+  ADD(x8, x3, 2112);
+  MOVK(x8, 0xe00, 48);
+  AMX(5, x8); //   229 stz z14, [scratch+2112]                      saber.py:95
+  ADD(x6, x1, 64);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   212 ldx x5, [a+64]                               saber.py:56
+  ADD(x14, x1, 320);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   213 ldy y1, [a+320]                              saber.py:56
+  ADD(x15, x3, 384);
+  MOVK(x15, 0x900, 48);
+  AMX(5, x15); //   230 stz z9, [scratch+384]                        saber.py:95
+  ADD(x9, x3, 960);
+  MOVK(x9, 0x1700, 48);
+  AMX(5, x9); //   231 stz z23, [scratch+960]                       saber.py:95
+  ADD(x10, x14, 2880);
+  AMX(0, x10); //   214 ldx x1, [a+3200]                             saber.py:56
+  ADD(x12, x1, 3136);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   215 ldx x2, [a+3136]                             saber.py:56
+  ADD(x11, x3, 384);
+  ADD(x11, x11, 4096);
+  AMX(1, x11); //   216 ldy y0, [scratch+4480]                       saber.py:94
+  ADD(x16, x1, 1536);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   217 ldx x3, [a+1536]                             saber.py:56
+  ADD(x5, x1, 1600);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   218 ldx x7, [a+1600]                             saber.py:56
+  ADD(x7, x3, 1216);
+  MOVK(x7, 0x1b00, 48);
+  AMX(5, x7); //   232 stz z27, [scratch+1216]                      saber.py:95
+  ADD(x13, x3, 832);
+  MOVK(x13, 0x1300, 48);
+  AMX(5, x13); //   233 stz z19, [scratch+832]                       saber.py:95
+  ADD(x8, x3, 2432);
+  MOVK(x8, 0x1400, 48);
+  AMX(5, x8); //   235 stz z20, [scratch+2432]                      saber.py:95
+  MOVZ(x6, 0x3800, 16);
+  AMX(14, x6); //   236 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x45, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   240 vecint z[4] += x[320] + y[64]                pieces.py:62
+  ADD(x15, x3, 256);
   MOVK(x15, 0x100, 48);
-  AMX(5, x15); //   219 stz z1, [scratch]                            saber.py:95
-  ADD(x12, x3, 2752);
-  MOVK(x12, 0x1a00, 48);
-  AMX(5, x12); //   240 stz z26, [scratch+2752]                      saber.py:95
-  ADD(x8, x3, 448);
-  MOVK(x8, 0xb00, 48);
-  AMX(5, x8); //   220 stz z11, [scratch+448]                       saber.py:95
-  ADD(x14, x7, -256);
-  AMX(0, x14); //   215 ldx x5, [a+64]                               saber.py:56
-  ADD(x6, x3, 2304);
-  MOVK(x6, 0x1000, 48);
-  AMX(5, x6); //   224 stz z16, [scratch+2304]                      saber.py:95
-  ADD(x10, x3, 2816);
-  MOVK(x10, 0x1c00, 48);
-  AMX(5, x10); //   233 stz z28, [scratch+2816]                      saber.py:95
-  MOVK(x16, 0x41, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(18, x16); //   232 vecint z[4] -= x[64] + y[256]                pieces.py:62
-  ADD(x13, x3, 1664);
-  MOVK(x13, 0x400, 48);
-  AMX(5, x13); //   241 stz z4, [scratch+1664]                       saber.py:95
-  ADD(x9, x3, 2368);
-  MOVK(x9, 0x1200, 48);
-  AMX(5, x9); //   235 stz z18, [scratch+2368]                      saber.py:95
-  ADD(x7, x3, 2688);
-  MOVK(x7, 0x1800, 48);
-  AMX(5, x7); //   234 stz z24, [scratch+2688]                      saber.py:95
-  ADD(x5, x1, 0);
+  AMX(1, x15); //   219 ldy y1, [scratch+256]                        saber.py:94
+  MOVK(x14, 0x1c0, 0);
+  MOVK(x14, 0x1a1, 16);
+  AMX(18, x14); //   241 vecint z[26] += x[64] + y[448]               pieces.py:62
+  ADD(x9, x5, 192);
+  AMX(1, x9); //   220 ldy y7, [a+1792]                             saber.py:56
+  ADD(x10, x1, 1664);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   221 ldx x5, [a+1664]                             saber.py:56
+  ADD(x12, x14, -14548992);
+  AMX(18, x12); //   242 vecint z[12] += x[192] + y[448]              pieces.py:62
+  MOVK(x14, 0x40, 0);
+  MOVK(x14, 0x50, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(18, x14); //   243 vecint z[5] -= x[0] + y[64]                  pieces.py:62
+  ADD(x11, x12, -384);
+  ADD(x11, x11, -11730944);
+  AMX(18, x11); //   244 vecint z[1] += x[0] + y[64]                  pieces.py:62
+  ADD(x16, x15, -256);
+  AMX(5, x16); //   250 stz z1, [scratch]                            saber.py:95
+  MOVK(x11, 0x30, 16);
+  MOVK(x11, 0x8004, 32);
+  AMX(18, x11); //   245 vecint z[3] -= 0 + y[64]                     pieces.py:62
+  ADD(x5, x3, 64);
   MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   217 ldx x3, [a]                                  saber.py:56
-  ADD(x11, x1, 1536);
-  AMX(0, x11); //   219 ldx x0, [a+1536]                             saber.py:56
-  ADD(x15, x3, 2880);
-  MOVK(x15, 0x1e00, 48);
-  AMX(5, x15); //   231 stz z30, [scratch+2880]                      saber.py:95
-  ADD(x12, x3, 384);
-  MOVK(x12, 0x900, 48);
-  AMX(5, x12); //   221 stz z9, [scratch+384]                        saber.py:95
-  ADD(x8, x3, 3776);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   221 ldx x1, [scratch+3776]                       saber.py:94
-  ADD(x14, x3, 2496);
-  MOVK(x14, 0x1600, 48);
-  AMX(5, x14); //   225 stz z22, [scratch+2496]                      saber.py:95
-  MOVZ(x6, 0x132, 16);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   233 vecint z[19] += x[128] + 0                   pieces.py:62
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x112, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   234 vecint z[17] += x[128] + y[128]              pieces.py:62
-  MOVZ(x16, 0x3800, 16);
-  AMX(14, x16); //   242 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  ADD(x13, x10, -3904);
-  ADD(x13, x13, -13430784);
-  AMX(18, x13); //   246 vecint z[4] += x[320] + y[320]               pieces.py:62
-  ADD(x9, x10, -3776);
-  ADD(x9, x9, -15659008);
-  AMX(18, x9); //   247 vecint z[2] += x[192] + y[448]               pieces.py:62
-  ADD(x7, x1, 1984);
+  AMX(5, x5); //   251 stz z3, [scratch+64]                         saber.py:95
+  ADD(x7, x3, 128);
   MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   223 ldx x5, [a+1984]                             saber.py:56
-  ADD(x5, x10, -3840);
-  ADD(x5, x5, -11399168);
-  AMX(18, x5); //   248 vecint z[6] += x[256] + y[384]               pieces.py:62
-  MOVK(x6, 0xc0, 0);
-  MOVK(x6, 0x1b0, 16);
-  MOVK(x6, 0x8004, 32);
-  AMX(18, x6); //   235 vecint z[27] -= 0 + y[192]                   pieces.py:62
-  ADD(x11, x1, 3328);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   225 ldy y6, [a+3328]                             saber.py:56
-  MOVK(x5, 0x167, 16);
-  AMX(18, x5); //   249 vecint z[22] += x[448] + y[384]              pieces.py:62
-  ADD(x15, x4, 64);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   227 ldy y6, [constants+64]                       saber.py:56
-  ADD(x12, x1, 448);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   229 ldx x7, [a+448]                              saber.py:56
+  AMX(5, x7); //   249 stz z5, [scratch+128]                        saber.py:95
+  MOVZ(x13, 0x3810, 16);
+  AMX(14, x13); //   252 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+  ADD(x8, x8, 2112);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   228 ldx x6, [scratch+4544]                       saber.py:94
+  MOVK(x14, 0x0, 0);
+  MOVK(x14, 0x1d6, 16);
+  AMX(18, x14); //   256 vecint z[29] -= x[384] + y[0]                pieces.py:62
+  ADD(x6, x9, 128);
+  AMX(1, x6); //   229 ldy y7, [a+1920]                             saber.py:56
+  ADD(x15, x12, 4325376);
+  AMX(18, x15); //   246 vecint z[16] += x[320] + y[448]              pieces.py:62
+  ADD(x9, x9, 64);
+  AMX(1, x9); //   230 ldy y7, [a+1856]                             saber.py:56
+  ADD(x10, x12, 2359296);
+  AMX(18, x10); //   247 vecint z[14] += x[448] + y[448]              pieces.py:62
+  ADD(x12, x6, -1664);
+  AMX(1, x12); //   231 ldy y7, [a+256]                              saber.py:56
+  ADD(x16, x1, 0);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   232 ldx x1, [a]                                  saber.py:56
+  ADD(x11, x10, -12976128);
+  AMX(18, x11); //   248 vecint z[2] += x[64] + y[448]                pieces.py:62
+  ADD(x5, x5, 4096);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   233 ldx x7, [scratch+4160]                       saber.py:94
+  ADD(x7, x6, 1472);
+  AMX(1, x7); //   234 ldy y7, [a+3392]                             saber.py:56
+  ADD(x13, x3, 3392);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   235 ldx x1, [scratch+3392]                       saber.py:94
   ADD(x8, x1, 3520);
   MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   231 ldx x3, [a+3520]                             saber.py:56
-  ADD(x14, x3, 512);
-  MOVK(x14, 0xd00, 48);
-  AMX(5, x14); //   230 stz z13, [scratch+512]                       saber.py:95
-  ADD(x10, x3, 192);
-  MOVK(x10, 0x700, 48);
-  AMX(5, x10); //   236 stz z7, [scratch+192]                        saber.py:95
-  ADD(x16, x3, 1216);
-  MOVK(x16, 0x1b00, 48);
-  AMX(5, x16); //   246 stz z27, [scratch+1216]                      saber.py:95
-  MOVZ(x13, 0x36, 16);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   236 vecint z[3] += x[384] + 0                    pieces.py:62
-  ADD(x9, x14, 4032);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   233 ldx x6, [scratch+4544]                       saber.py:94
-  ADD(x7, x3, 768);
-  MOVK(x7, 0x1100, 48);
-  AMX(5, x7); //   247 stz z17, [scratch+768]                       saber.py:95
-  MOVK(x13, 0x30, 16);
-  MOVK(x13, 0x8004, 32);
-  AMX(18, x13); //   240 vecint z[3] -= 0 + y[0]                      pieces.py:62
-  ADD(x6, x3, 64);
-  MOVK(x6, 0x300, 48);
-  AMX(5, x6); //   249 stz z3, [scratch+64]                         saber.py:95
-  ADD(x11, x12, 1344);
-  AMX(1, x11); //   235 ldy y7, [a+1792]                             saber.py:56
-  ADD(x5, x1, 192);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   237 ldy y5, [a+192]                              saber.py:56
-  MOVZ(x15, 0x140, 0);
-  MOVK(x15, 0x87, 16);
+  AMX(0, x8); //   236 ldx x3, [a+3520]                             saber.py:56
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   243 ldx x5, [a+3520]                             saber.py:56
+  ADD(x14, x10, -128);
+  ADD(x14, x14, -8585216);
+  AMX(18, x14); //   257 vecint z[6] += x[256] + y[320]               pieces.py:62
+  ADD(x6, x4, 64);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   237 ldy y5, [constants+64]                       saber.py:56
+  MOVZ(x15, 0x1b6, 16);
+  MOVK(x15, 0x5, 32);
   MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   260 vecint z[8] += x[448] + y[320]               pieces.py:62
-  ADD(x12, x3, 3392);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   239 ldx x4, [scratch+3392]                       saber.py:94
-  ADD(x8, x15, 128);
-  ADD(x8, x8, 3735552);
-  AMX(18, x8); //   258 vecint z[12] += x[0] + y[448]                pieces.py:62
-  ADD(x14, x10, 3520);
-  AMX(1, x14); //   241 ldy y7, [scratch+3712]                       saber.py:94
-  ADD(x10, x6, 4096);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   243 ldx x2, [scratch+4160]                       saber.py:94
-  MOVK(x13, 0x80, 0);
-  MOVK(x13, 0x130, 16);
-  AMX(18, x13); //   237 vecint z[19] -= 0 + y[128]                   pieces.py:62
-  ADD(x16, x3, 832);
-  MOVK(x16, 0x1300, 48);
-  AMX(5, x16); //   248 stz z19, [scratch+832]                       saber.py:95
-  MOVZ(x9, 0x3810, 16);
-  AMX(14, x9); //   250 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  MOVZ(x7, 0x180, 0);
-  MOVK(x7, 0xa17, 16);
-  MOVK(x7, 0x8000, 48);
-  AMX(14, x7); //   254 mac16 z[33] = x[448] * y[384]                saber.py:56
-  ADD(x6, x7, 1835008);
-  AMX(14, x6); //   255 mac16 z[35] = x[192] * y[384]                saber.py:56
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x560, 16);
-  AMX(8, x11); //   258 extrh x[192] = z[22]                         pieces.py:63
-  ADD(x5, x12, 2624);
-  MOVK(x5, 0x300, 48);
-  AMX(2, x5); //   272 stx x3, [scratch+6016]                       pieces.py:63
-  MOVK(x11, 0x440, 16);
-  AMX(8, x11); //   255 extrh x[192] = z[4]                          pieces.py:63
-  ADD(x15, x5, -256);
-  AMX(2, x15); //   269 stx x3, [scratch+5760]                       pieces.py:63
-  ADD(x12, x7, 16646144);
-  AMX(14, x12); //   256 mac16 z[49] = x[320] * y[384]                saber.py:56
-  ADD(x8, x3, 4096);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   245 ldy y6, [scratch+4096]                       saber.py:94
-  MOVK(x7, 0x112, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   268 vecint z[17] += x[128] + y[384]              pieces.py:62
-  ADD(x14, x1, 3520);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   247 ldx x7, [a+3520]                             saber.py:56
-  ADD(x10, x3, 3840);
-  MOVK(x10, 0x1100, 48);
-  AMX(5, x10); //   277 stz z17, [scratch+3840]                      saber.py:95
-  ADD(x13, x7, -4032);
-  ADD(x13, x13, -8450048);
-  AMX(18, x13); //   264 vecint z[9] += x[64] + y[448]                pieces.py:62
-  MOVK(x13, 0xd1, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(18, x13); //   265 vecint z[13] -= x[64] + y[448]               pieces.py:62
-  MOVZ(x16, 0xb1, 16);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   257 vecint z[11] += x[64] + 0                    pieces.py:62
-  MOVK(x13, 0xb0, 16);
-  MOVK(x13, 0x8004, 32);
-  AMX(18, x13); //   266 vecint z[11] -= 0 + y[448]                   pieces.py:62
-  ADD(x9, x14, -256);
-  AMX(1, x9); //   249 ldy y7, [a+3264]                             saber.py:56
-  ADD(x6, x7, 64);
-  ADD(x6, x6, 11862016);
-  AMX(18, x6); //   272 vecint z[28] += x[448] + y[448]              pieces.py:62
-  MOVK(x16, 0x1f6, 16);
-  MOVK(x16, 0x8005, 32);
-  AMX(18, x16); //   259 vecint z[31] -= x[384] + 0                   pieces.py:62
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x610, 16);
-  AMX(8, x5); //   263 extrh x[0] = z[33]                           saber.py:56
-  ADD(x11, x16, -8650752);
-  AMX(18, x11); //   267 vecint z[23] -= x[128] + 0                   pieces.py:62
-  MOVK(x16, 0x132, 16);
-  MOVK(x16, 0x5, 32);
-  AMX(18, x16); //   269 vecint z[19] += x[128] + 0                   pieces.py:62
-  MOVK(x7, 0x152, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(18, x7); //   270 vecint z[21] -= x[128] + y[384]              pieces.py:62
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x480, 16);
-  AMX(8, x15); //   269 extrh x[128] = z[8]                          pieces.py:63
-  MOVZ(x12, 0x140, 0);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   277 vecint z[0] += x[0] + y[320]                 pieces.py:62
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x630, 16);
-  AMX(8, x8); //   264 extrh x[448] = z[35]                         saber.py:56
-  ADD(x14, x6, -8388608);
-  AMX(18, x14); //   278 vecint z[20] += x[448] + y[448]              pieces.py:62
-  ADD(x10, x10, 640);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   251 ldy y5, [scratch+4480]                       saber.py:94
-  MOVK(x12, 0x196, 16);
-  AMX(18, x12); //   274 vecint z[25] += x[384] + y[320]              pieces.py:62
-  MOVK(x12, 0x1d6, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(18, x12); //   275 vecint z[29] -= x[384] + y[320]              pieces.py:62
-  ADD(x13, x11, -8454144);
-  AMX(18, x13); //   261 vecint z[15] -= x[64] + 0                    pieces.py:62
-  ADD(x9, x3, 3648);
-  MOVK(x9, 0xf00, 48);
-  AMX(5, x9); //   270 stz z15, [scratch+3648]                      saber.py:95
-  ADD(x6, x16, 8650752);
-  AMX(18, x6); //   262 vecint z[27] += x[384] + 0                   pieces.py:62
-  MOVK(x7, 0x130, 16);
-  MOVK(x7, 0x8004, 32);
-  AMX(18, x7); //   273 vecint z[19] -= 0 + y[384]                   pieces.py:62
-  ADD(x5, x1, 1856);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   253 ldy y7, [a+1856]                             saber.py:56
-  ADD(x11, x9, 1472);
-  MOVK(x11, 0x700, 48);
-  AMX(2, x11); //   278 stx x7, [scratch+5120]                       saber.py:56
-  MOVK(x12, 0x1b0, 16);
-  MOVK(x12, 0x8004, 32);
-  AMX(18, x12); //   276 vecint z[27] -= 0 + y[320]                   pieces.py:62
-  ADD(x16, x1, 1728);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   255 ldy y5, [a+1728]                             saber.py:56
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x710, 16);
-  AMX(8, x15); //   265 extrh x[384] = z[49]                         saber.py:56
-  MOVK(x12, 0xa6, 16);
-  MOVK(x12, 0x0, 32);
-  AMX(18, x12); //   279 vecint z[10] += x[384] + y[320]              pieces.py:62
-  ADD(x8, x12, 8323072);
-  AMX(18, x8); //   280 vecint z[18] += x[320] + y[320]              pieces.py:62
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //   267 extrh x[64] = z[12]                          pieces.py:63
-  ADD(x10, x3, 3328);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   257 ldy y6, [scratch+3328]                       saber.py:94
-  ADD(x13, x16, 1472);
-  AMX(0, x13); //   259 ldx x5, [a+3200]                             saber.py:56
-  ADD(x9, x10, 1920);
-  AMX(2, x9); //   279 stx x6, [scratch+5248]                       saber.py:56
-  MOVK(x7, 0x14, 16);
-  MOVK(x7, 0x0, 32);
-  AMX(18, x7); //   281 vecint z[1] += x[256] + y[384]               pieces.py:62
-  MOVK(x6, 0x74, 16);
-  MOVK(x6, 0x8005, 32);
-  AMX(18, x6); //   263 vecint z[7] -= x[256] + 0                    pieces.py:62
-  ADD(x5, x3, 3904);
-  MOVK(x5, 0x1300, 48);
-  AMX(5, x5); //   282 stz z19, [scratch+3904]                      saber.py:95
-  MOVK(x6, 0x34, 16);
-  MOVK(x6, 0x5, 32);
-  AMX(18, x6); //   271 vecint z[3] += x[256] + 0                    pieces.py:62
-  ADD(x11, x1, 1600);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   261 ldx x6, [a+1600]                             saber.py:56
-  ADD(x16, x12, 128);
-  ADD(x16, x16, 4194304);
-  AMX(18, x16); //   284 vecint z[14] += x[384] + y[448]              pieces.py:62
-  ADD(x15, x1, 3456);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   263 ldy y7, [a+3456]                             saber.py:56
-  ADD(x12, x16, 12517376);
-  AMX(18, x12); //   286 vecint z[26] += x[320] + y[448]              pieces.py:62
-  ADD(x8, x13, -1536);
-  AMX(0, x8); //   265 ldx x5, [a+1664]                             saber.py:56
-  ADD(x14, x5, 2752);
-  MOVK(x14, 0x200, 48);
-  AMX(2, x14); //   283 stx x2, [scratch+6656]                       pieces.py:63
-  ADD(x10, x5, 448);
-  MOVK(x10, 0x1d00, 48);
-  AMX(5, x10); //   284 stz z29, [scratch+4352]                      saber.py:95
-  ADD(x13, x13, -1280);
-  AMX(1, x13); //   267 ldy y5, [a+1920]                             saber.py:56
-  ADD(x9, x3, 192);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   270 ldy y7, [scratch+192]                        matrices.py:25
-  MOVK(x7, 0x30, 16);
-  MOVK(x7, 0x8004, 32);
-  AMX(18, x7); //   282 vecint z[3] -= 0 + y[384]                    pieces.py:62
-  MOVK(x7, 0x54, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(18, x7); //   283 vecint z[5] -= x[256] + y[384]               pieces.py:62
-  ADD(x5, x3, 3520);
-  MOVK(x5, 0xb00, 48);
-  AMX(5, x5); //   275 stz z11, [scratch+3520]                      saber.py:95
-  ADD(x6, x5, 3008);
-  MOVK(x6, 0x100, 48);
-  AMX(2, x6); //   281 stx x1, [scratch+6528]                       pieces.py:63
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //   268 extrh x[384] = z[6]                          pieces.py:63
-  ADD(x16, x1, 3136);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   273 ldx x1, [a+3136]                             saber.py:56
-  ADD(x15, x3, 3456);
-  MOVK(x15, 0x900, 48);
-  AMX(5, x15); //   273 stz z9, [scratch+3456]                       saber.py:95
-  ADD(x12, x12, -128);
-  ADD(x12, x12, -10485760);
-  AMX(18, x12); //   290 vecint z[16] += x[320] + y[320]              pieces.py:62
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x500, 16);
-  AMX(8, x8); //   299 extrh x[448] = z[16]                         pieces.py:63
-  ADD(x14, x3, 3136);
-  MOVK(x14, 0x300, 48);
-  AMX(5, x14); //   291 stz z3, [scratch+3136]                       saber.py:95
-  ADD(x10, x9, 3072);
-  AMX(5, x10); //   272 stz z7, [scratch+3264]                       saber.py:95
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //   288 extrh x[320] = z[10]                         pieces.py:63
-  ADD(x9, x5, 1856);
-  MOVK(x9, 0x500, 48);
-  AMX(2, x9); //   302 stx x5, [scratch+5376]                       pieces.py:63
-  ADD(x7, x3, 4032);
-  MOVK(x7, 0x1700, 48);
-  AMX(5, x7); //   276 stz z23, [scratch+4032]                      saber.py:95
-  ADD(x5, x1, 3392);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   275 ldy y5, [a+3392]                             saber.py:56
-  ADD(x6, x7, 384);
-  MOVK(x6, 0x1f00, 48);
-  AMX(5, x6); //   274 stz z31, [scratch+4416]                      saber.py:95
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x540, 16);
-  AMX(8, x11); //   287 extrh x[256] = z[20]                         pieces.py:63
-  ADD(x16, x7, 1856);
-  MOVK(x16, 0x400, 48);
-  AMX(2, x16); //   303 stx x4, [scratch+5888]                       pieces.py:63
-  ADD(x15, x10, 2368);
-  AMX(2, x15); //   313 stx x7, [scratch+5632]                       pieces.py:63
-  ADD(x12, x9, -2176);
-  AMX(5, x12); //   292 stz z5, [scratch+3200]                       saber.py:95
-  ADD(x8, x3, 3968);
-  MOVK(x8, 0x1500, 48);
-  AMX(5, x8); //   279 stz z21, [scratch+3968]                      saber.py:95
-  ADD(x14, x3, 3072);
-  MOVK(x14, 0x100, 48);
-  AMX(5, x14); //   290 stz z1, [scratch+3072]                       saber.py:95
-  ADD(x10, x13, 8388608);
-  AMX(8, x10); //   289 extrh x[320] = z[18]                         pieces.py:63
-  MOVZ(x13, 0x140, 0);
-  MOVK(x13, 0x181, 16);
+  AMX(18, x15); //   258 vecint z[27] += x[384] + 0                   pieces.py:62
+  MOVK(x15, 0x1b0, 16);
+  MOVK(x15, 0x8004, 32);
+  AMX(18, x15); //   262 vecint z[27] -= 0 + y[0]                     pieces.py:62
+  MOVK(x15, 0x137, 16);
+  MOVK(x15, 0x5, 32);
+  AMX(18, x15); //   259 vecint z[19] += x[448] + 0                   pieces.py:62
+  MOVK(x14, 0xa03, 16);
+  MOVK(x14, 0x8000, 48);
+  AMX(14, x14); //   260 mac16 z[32] = x[192] * y[320]                saber.py:56
+  MOVZ(x9, 0x196, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   261 vecint z[25] += x[384] + y[0]                pieces.py:62
+  ADD(x10, x1, 192);
+  AMX(1, x10); //   242 ldy y0, [a+192]                              saber.py:56
+  MOVK(x11, 0x182, 16);
+  AMX(18, x11); //   263 vecint z[24] += x[128] + y[448]              pieces.py:62
+  ADD(x12, x1, 448);
+  AMX(0, x12); //   244 ldx x0, [a+448]                              saber.py:56
+  ADD(x16, x1, 1984);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   245 ldx x3, [a+1984]                             saber.py:56
+  MOVK(x14, 0xb13, 16);
+  AMX(14, x14); //   264 mac16 z[49] = x[192] * y[320]                saber.py:56
+  MOVK(x14, 0xa10, 16);
+  AMX(14, x14); //   265 mac16 z[33] = x[0] * y[320]                  saber.py:56
+  ADD(x5, x8, -256);
+  AMX(1, x5); //   246 ldy y5, [a+3264]                             saber.py:56
+  ADD(x7, x9, 320);
+  ADD(x7, x7, 3080192);
+  AMX(18, x7); //   266 vecint z[28] += x[320] + y[320]              pieces.py:62
+  MOVK(x9, 0x71, 16);
+  MOVK(x9, 0x8005, 32);
+  AMX(18, x9); //   267 vecint z[7] -= x[64] + 0                     pieces.py:62
+  MOVZ(x13, 0x80, 16);
   MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   298 vecint z[24] += x[64] + y[320]               pieces.py:62
+  AMX(18, x13); //   268 vecint z[8] += x[0] + y[0]                   pieces.py:62
+  ADD(x8, x3, 3264);
+  MOVK(x8, 0x700, 48);
+  AMX(5, x8); //   273 stz z7, [scratch+3264]                       saber.py:95
+  ADD(x6, x8, 832);
+  AMX(1, x6); //   248 ldy y7, [scratch+4096]                       saber.py:94
+  MOVK(x11, 0x157, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(18, x11); //   269 vecint z[21] -= x[448] + y[448]              pieces.py:62
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(8, x15); //   269 extrh x[0] = z[24]                           pieces.py:63
+  ADD(x10, x3, 3776);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   250 ldx x5, [scratch+3776]                       saber.py:94
+  ADD(x12, x9, 8650752);
+  AMX(18, x12); //   270 vecint z[15] -= x[320] + 0                   pieces.py:62
+  ADD(x16, x1, 3072);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   251 ldx x4, [a+3072]                             saber.py:56
+  MOVK(x13, 0x31, 16);
+  MOVK(x13, 0x5, 32);
+  AMX(18, x13); //   271 vecint z[3] += x[64] + 0                     pieces.py:62
+  MOVK(x9, 0x1f6, 16);
+  AMX(18, x9); //   272 vecint z[31] -= x[384] + 0                   pieces.py:62
+  ADD(x14, x8, 1152);
+  MOVK(x14, 0x1f00, 48);
+  AMX(5, x14); //   278 stz z31, [scratch+4416]                      saber.py:95
+  ADD(x5, x13, 8650752);
+  AMX(18, x5); //   274 vecint z[11] += x[320] + 0                   pieces.py:62
+  MOVK(x11, 0x130, 16);
+  MOVK(x11, 0x8004, 32);
+  AMX(18, x11); //   275 vecint z[19] -= 0 + y[448]                   pieces.py:62
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x600, 16);
+  AMX(8, x7); //   266 extrh x[384] = z[32]                         saber.py:56
+  MOVK(x11, 0x117, 16);
+  MOVK(x11, 0x0, 32);
+  AMX(18, x11); //   276 vecint z[17] += x[448] + y[448]              pieces.py:62
+  ADD(x8, x3, 2048);
+  ADD(x8, x8, 4096);
+  AMX(2, x8); //   286 stx x0, [scratch+6144]                       pieces.py:63
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x610, 16);
+  AMX(8, x6); //   271 extrh x[128] = z[33]                         saber.py:56
+  MOVZ(x15, 0x2, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   288 vecint z[0] += x[128] + y[0]                 pieces.py:62
+  ADD(x10, x3, 3712);
+  AMX(1, x10); //   263 ldy y0, [scratch+3712]                       saber.py:94
+  MOVK(x15, 0x140, 0);
+  MOVK(x15, 0x146, 16);
+  AMX(18, x15); //   283 vecint z[20] += x[384] + y[320]              pieces.py:62
+  ADD(x12, x1, 3328);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   264 ldy y5, [a+3328]                             saber.py:56
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x500, 16);
+  AMX(8, x16); //   265 extrh x[0] = z[16]                           pieces.py:63
+  ADD(x13, x10, 1920);
+  AMX(2, x13); //   282 stx x0, [scratch+5632]                       pieces.py:63
+  ADD(x9, x3, 3840);
+  MOVK(x9, 0x1100, 48);
+  AMX(5, x9); //   282 stz z17, [scratch+3840]                      saber.py:95
+  MOVK(x5, 0x177, 16);
+  MOVK(x5, 0x8005, 32);
+  AMX(18, x5); //   277 vecint z[23] -= x[448] + 0                   pieces.py:62
+  MOVK(x5, 0xd5, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(18, x5); //   279 vecint z[13] -= x[320] + y[0]                pieces.py:62
+  ADD(x14, x3, 3328);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   267 ldy y7, [scratch+3328]                       saber.py:94
+  MOVK(x11, 0x30, 16);
+  MOVK(x11, 0x8004, 32);
+  AMX(18, x11); //   280 vecint z[3] -= 0 + y[448]                    pieces.py:62
+  ADD(x7, x15, 1966080);
+  AMX(18, x7); //   281 vecint z[22] += x[256] + y[320]              pieces.py:62
+  ADD(x8, x12, -1600);
+  AMX(1, x8); //   268 ldy y5, [a+1728]                             saber.py:56
+  ADD(x6, x5, -3648);
+  ADD(x6, x6, -8646656);
+  AMX(18, x6); //   284 vecint z[5] -= x[64] + y[448]                pieces.py:62
+  ADD(x10, x3, 3136);
+  MOVK(x10, 0x300, 48);
+  AMX(5, x10); //   286 stz z3, [scratch+3136]                       saber.py:95
+  MOVK(x15, 0x1c0, 0);
+  MOVK(x15, 0x11, 16);
+  AMX(18, x15); //   285 vecint z[1] += x[64] + y[448]                pieces.py:62
+  ADD(x12, x3, 3072);
+  MOVK(x12, 0x100, 48);
+  AMX(5, x12); //   291 stz z1, [scratch+3072]                       saber.py:95
+  ADD(x16, x7, -4259840);
+  AMX(18, x16); //   287 vecint z[18] += x[192] + y[320]              pieces.py:62
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x710, 16);
+  AMX(8, x13); //   272 extrh x[448] = z[49]                         saber.py:56
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //   273 extrh x[192] = z[4]                          pieces.py:63
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x4c0, 16);
+  AMX(8, x5); //   274 extrh x[256] = z[12]                         pieces.py:63
+  ADD(x14, x7, -12386304);
+  AMX(18, x14); //   289 vecint z[10] += x[448] + y[320]              pieces.py:62
+  ADD(x11, x10, 1984);
+  MOVK(x11, 0x600, 48);
+  AMX(2, x11); //   283 stx x6, [scratch+5120]                       saber.py:56
+  ADD(x7, x3, 3200);
+  MOVK(x7, 0x500, 48);
+  AMX(5, x7); //   290 stz z5, [scratch+3200]                       saber.py:95
+  MOVZ(x8, 0x95, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   292 vecint z[9] += x[320] + y[0]                 pieces.py:62
+  ADD(x6, x7, 2048);
+  MOVK(x6, 0x700, 48);
+  AMX(2, x6); //   289 stx x7, [scratch+5248]                       saber.py:56
+  ADD(x10, x3, 3968);
+  MOVK(x10, 0x1500, 48);
+  AMX(5, x10); //   293 stz z21, [scratch+3968]                      saber.py:95
+  MOVK(x8, 0xb0, 16);
+  MOVK(x8, 0x8004, 32);
+  AMX(18, x8); //   294 vecint z[11] -= 0 + y[0]                     pieces.py:62
+  ADD(x15, x3, 3520);
+  MOVK(x15, 0xb00, 48);
+  AMX(5, x15); //   300 stz z11, [scratch+3520]                      saber.py:95
+  ADD(x12, x3, 3456);
+  MOVK(x12, 0x900, 48);
+  AMX(5, x12); //   298 stz z9, [scratch+3456]                       saber.py:95
+  MOVK(x13, 0x4e0, 16);
+  AMX(8, x13); //   278 extrh x[448] = z[14]                         pieces.py:63
+  ADD(x16, x6, 256);
+  AMX(2, x16); //   295 stx x7, [scratch+5504]                       pieces.py:63
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x480, 16);
+  AMX(8, x9); //   279 extrh x[64] = z[8]                           pieces.py:63
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //   280 extrh x[384] = z[2]                          pieces.py:63
+  ADD(x14, x7, 1088);
+  MOVK(x14, 0x1b00, 48);
+  AMX(5, x14); //   295 stz z27, [scratch+4288]                      saber.py:95
+  ADD(x11, x7, 1152);
+  MOVK(x11, 0x1d00, 48);
+  AMX(5, x11); //   296 stz z29, [scratch+4352]                      saber.py:95
+  ADD(x7, x3, 3904);
+  MOVK(x7, 0x1300, 48);
+  AMX(5, x7); //   297 stz z19, [scratch+3904]                      saber.py:95
+  ADD(x6, x7, 1856);
+  MOVK(x6, 0x300, 48);
+  AMX(2, x6); //   290 stx x3, [scratch+5760]                       pieces.py:63
+  ADD(x10, x3, 192);
+  AMX(1, x10); //   281 ldy y0, [scratch+192]                        matrices.py:25
+  ADD(x8, x7, 2752);
+  MOVK(x8, 0x100, 48);
+  AMX(2, x8); //   296 stx x1, [scratch+6656]                       pieces.py:63
+  ADD(x15, x10, 4032);
+  MOVK(x15, 0x1900, 48);
+  AMX(5, x15); //   299 stz z25, [scratch+4224]                      saber.py:95
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x460, 16);
+  AMX(8, x12); //   282 extrh x[0] = z[6]                            pieces.py:63
+  ADD(x13, x1, 64);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   283 ldx x7, [a+64]                               saber.py:56
+  ADD(x16, x3, 4032);
+  MOVK(x16, 0x1700, 48);
+  AMX(5, x16); //   301 stz z23, [scratch+4032]                      saber.py:95
   ADD(x9, x3, 3584);
   MOVK(x9, 0xd00, 48);
-  AMX(5, x9); //   278 stz z13, [scratch+3584]                      saber.py:95
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x5c0, 16);
-  AMX(8, x7); //   281 extrh x[448] = z[28]                         pieces.py:63
-  MOVK(x11, 0x420, 16);
-  AMX(8, x11); //   280 extrh x[256] = z[2]                          pieces.py:63
-  ADD(x5, x8, 320);
-  MOVK(x5, 0x1b00, 48);
-  AMX(5, x5); //   285 stz z27, [scratch+4288]                      saber.py:95
-  ADD(x6, x8, 256);
-  MOVK(x6, 0x1900, 48);
-  AMX(5, x6); //   283 stz z25, [scratch+4224]                      saber.py:95
-  MOVZ(x16, 0x1f2, 0);
-  MOVK(x16, 0x814, 16);
-  AMX(14, x16); //   294 mac16 z[1::2] = x[256] (*) y[498]            toeplitz.py:42
-  MOVZ(x15, 0x1e2, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //   300 mac16 z[1::2] += x[192] (*) y[482]           toeplitz.py:42
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x400, 16);
-  AMX(8, x12); //   286 extrh x[192] = z[0]                          pieces.py:63
-  MOVZ(x8, 0x1d2, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //   304 mac16 z[1::2] += x[384] (*) y[466]           toeplitz.py:42
-  MOVZ(x14, 0x1c2, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(14, x14); //   308 mac16 z[1::2] += x[128] (*) y[450]           toeplitz.py:42
-  ADD(x10, x3, 576);
-  AMX(1, x10); //   284 ldy y0, [scratch+576]                        matrices.py:25
-  MOVK(x15, 0xf832, 0);
-  AMX(14, x15); //   312 mac16 z[1::2] += x[254] (*) y[50]            toeplitz.py:42
-  ADD(x13, x9, 2816);
-  MOVK(x13, 0x700, 48);
-  AMX(2, x13); //   295 stx x7, [scratch+6400]                       pieces.py:63
-  ADD(x9, x7, -14680064);
-  AMX(8, x9); //   293 extrh x[448] = z[14]                         pieces.py:63
-  ADD(x7, x13, -896);
-  AMX(2, x7); //   307 stx x7, [scratch+5504]                       pieces.py:63
-  ADD(x11, x9, 12582912);
-  AMX(8, x11); //   298 extrh x[448] = z[26]                         pieces.py:63
-  ADD(x5, x5, 2496);
-  MOVK(x5, 0x500, 48);
-  AMX(2, x5); //   304 stx x5, [scratch+6784]                       pieces.py:63
-  ADD(x6, x13, -128);
-  AMX(2, x6); //   312 stx x7, [scratch+6272]                       pieces.py:63
-  ADD(x16, x1, 0);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   287 ldx x7, [a]                                  saber.py:56
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x580, 16);
-  AMX(8, x12); //   316 extrh x[128] = z[24]                         pieces.py:63
-  ADD(x8, x5, -1024);
-  AMX(0, x8); //   298 ldx x5, [scratch+5760]                       pieces.py:63
-  MOVZ(x14, 0xf822, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //   321 mac16 z[1::2] += x[318] (*) y[34]            toeplitz.py:42
-  MOVZ(x10, 0xf812, 0);
-  MOVK(x10, 0x15, 16);
-  AMX(14, x10); //   325 mac16 z[1::2] += x[382] (*) y[18]            toeplitz.py:42
-  ADD(x15, x3, 0);
-  MOVK(x15, 0x4600, 48);
-  AMX(1, x15); //   289 ldy y6,y7, [scratch]                         matrices.py:25
-  MOVZ(x13, 0x1b2, 0);
-  MOVK(x13, 0x807, 16);
-  AMX(14, x13); //   317 mac16 z[0::2] = x[448] (*) y[434]            toeplitz.py:42
-  ADD(x9, x6, 384);
-  AMX(0, x9); //   314 ldx x7, [scratch+6656]                       pieces.py:63
-  MOVZ(x7, 0xf802, 0);
-  MOVK(x7, 0x16, 16);
-  AMX(14, x7); //   337 mac16 z[1::2] += x[446] (*) y[2]             toeplitz.py:42
-  ADD(x11, x3, 960);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   293 ldy y1, [scratch+960]                        matrices.py:25
-  MOVZ(x5, 0xf072, 0);
-  MOVK(x5, 0x13, 16);
-  AMX(14, x5); //   341 mac16 z[1::2] += x[252] (*) y[114]           toeplitz.py:42
-  ADD(x6, x14, -1984);
-  AMX(14, x6); //   345 mac16 z[1::2] += x[316] (*) y[98]            toeplitz.py:42
-  ADD(x16, x10, -1984);
-  AMX(14, x16); //   349 mac16 z[1::2] += x[380] (*) y[82]            toeplitz.py:42
-  ADD(x12, x7, -1984);
-  AMX(14, x12); //   353 mac16 z[1::2] += x[444] (*) y[66]            toeplitz.py:42
-  ADD(x8, x3, 1344);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   296 ldy y2, [scratch+1344]                       matrices.py:25
-  ADD(x14, x5, -1984);
-  AMX(14, x14); //   357 mac16 z[1::2] += x[250] (*) y[178]           toeplitz.py:42
-  ADD(x10, x1, 128);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   300 ldx x3, [a+128]                              saber.py:56
-  ADD(x15, x1, 64);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   305 ldx x1, [a+64]                               saber.py:56
-  ADD(x13, x8, 704);
-  ADD(x13, x13, 4096);
-  AMX(2, x13); //   332 stx x2, [scratch+6144]                       pieces.py:63
-  ADD(x9, x6, -1984);
-  AMX(14, x9); //   361 mac16 z[1::2] += x[314] (*) y[162]           toeplitz.py:42
-  ADD(x7, x16, -1984);
-  AMX(14, x7); //   365 mac16 z[1::2] += x[378] (*) y[146]           toeplitz.py:42
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   308 ldx x5, [a+64]                               saber.py:56
-  ADD(x11, x12, -1984);
-  AMX(14, x11); //   369 mac16 z[1::2] += x[442] (*) y[130]           toeplitz.py:42
-  MOVZ(x5, 0x1a2, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //   329 mac16 z[0::2] += x[64] (*) y[418]            toeplitz.py:42
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   310 ldx x1, [a+128]                              saber.py:56
-  ADD(x6, x5, -16);
-  AMX(14, x6); //   333 mac16 z[0::2] += x[64] (*) y[402]            toeplitz.py:42
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   316 ldx x6, [a+128]                              saber.py:56
-  ADD(x16, x3, 1152);
-  MOVK(x16, 0x4100, 48);
-  AMX(1, x16); //   318 ldy y1,y2, [scratch+1152]                    matrices.py:25
-  ADD(x12, x1, 192);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   322 ldx x1, [a+192]                              saber.py:56
-  ADD(x8, x5, -32);
-  AMX(14, x8); //   373 mac16 z[0::2] += x[64] (*) y[386]            toeplitz.py:42
-  ADD(x14, x1, 0);
-  MOVK(x14, 0x4100, 48);
-  AMX(0, x14); //   324 ldx x1,x2, [a]                               saber.py:56
-  ADD(x13, x3, 384);
-  MOVK(x13, 0x4500, 48);
-  AMX(1, x13); //   328 ldy y5,y6, [scratch+384]                     matrices.py:25
-  MOVZ(x9, 0xf972, 0);
-  AMX(14, x9); //   377 mac16 z[0::2] += x[62] (*) y[370]            toeplitz.py:42
-  MOVK(x5, 0xf962, 0);
-  AMX(14, x5); //   381 mac16 z[0::2] += x[126] (*) y[354]           toeplitz.py:42
-  ADD(x7, x14, 128);
-  AMX(0, x7); //   333 ldx x1,x2, [a+128]                           saber.py:56
-  ADD(x15, x3, 768);
-  MOVK(x15, 0x4700, 48);
-  AMX(1, x15); //   337 ldy y7,y0, [scratch+768]                     matrices.py:25
-  MOVZ(x11, 0xf952, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //   385 mac16 z[0::2] += x[382] (*) y[338]           toeplitz.py:42
-  ADD(x6, x5, -32);
-  AMX(14, x6); //   389 mac16 z[0::2] += x[126] (*) y[322]           toeplitz.py:42
-  AMX(0, x14); //   341 ldx x1,x2, [a]                               saber.py:56
-  MOVZ(x10, 0xf1f2, 0);
-  AMX(14, x10); //   393 mac16 z[0::2] += x[60] (*) y[498]            toeplitz.py:42
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   345 ldx x4, [a+192]                              saber.py:56
-  ADD(x16, x5, -1920);
-  AMX(14, x16); //   397 mac16 z[0::2] += x[124] (*) y[482]           toeplitz.py:42
-  ADD(x8, x1, 64);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   347 ldx x2, [a+64]                               saber.py:56
-  MOVZ(x13, 0xf1d2, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //   401 mac16 z[0::2] += x[188] (*) y[466]           toeplitz.py:42
-  AMX(0, x8); //   349 ldx x2, [a+64]                               saber.py:56
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   351 ldx x1, [a]                                  saber.py:56
-  MOVK(x14, 0x4600, 48);
-  AMX(0, x14); //   353 ldx x6,x7, [a]                               saber.py:56
-  MOVZ(x9, 0xf1c2, 0);
-  MOVK(x9, 0x3, 16);
-  AMX(14, x9); //   405 mac16 z[0::2] += x[252] (*) y[450]           toeplitz.py:42
-  MOVZ(x5, 0xe872, 0);
-  AMX(14, x5); //   409 mac16 z[0::2] += x[58] (*) y[114]            toeplitz.py:42
-  ADD(x7, x3, 1536);
-  MOVK(x7, 0x4500, 48);
-  AMX(1, x7); //   357 ldy y5,y6, [scratch+1536]                    matrices.py:25
-  MOVZ(x15, 0xe862, 0);
-  MOVK(x15, 0x6, 16);
-  AMX(14, x15); //   413 mac16 z[0::2] += x[442] (*) y[98]            toeplitz.py:42
-  ADD(x11, x13, -2432);
-  AMX(14, x11); //   417 mac16 z[0::2] += x[186] (*) y[82]            toeplitz.py:42
-  ADD(x6, x9, -2432);
-  AMX(14, x6); //   421 mac16 z[0::2] += x[250] (*) y[66]            toeplitz.py:42
-  ADD(x10, x1, 1536);
-  MOVK(x10, 0x5600, 48);
-  AMX(0, x10); //   361 ldx x6,x7,x0,x1, [a+1536]                    saber.py:56
-  MOVK(x15, 0x172, 0);
-  AMX(14, x15); //   425 mac16 z[0::2] += x[384] (*) y[370]           toeplitz.py:42
-  ADD(x12, x3, 1920);
-  MOVK(x12, 0x4700, 48);
-  AMX(1, x12); //   369 ldy y7,y0, [scratch+1920]                    matrices.py:25
-  ADD(x16, x7, 3712);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   373 ldx x5, [scratch+5248]                       saber.py:56
-  MOVZ(x13, 0x162, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //   429 mac16 z[0::2] += x[448] (*) y[354]           toeplitz.py:42
-  MOVZ(x8, 0x152, 0);
-  AMX(14, x8); //   433 mac16 z[0::2] += x[0] (*) y[338]             toeplitz.py:42
-  MOVZ(x14, 0x142, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //   437 mac16 z[0::2] += x[64] (*) y[322]            toeplitz.py:42
-  ADD(x9, x15, -1920);
-  AMX(14, x9); //   441 mac16 z[0::2] += x[382] (*) y[498]           toeplitz.py:42
-  ADD(x5, x13, -1920);
-  AMX(14, x5); //   445 mac16 z[0::2] += x[446] (*) y[482]           toeplitz.py:42
-  MOVK(x13, 0xf9d2, 0);
-  AMX(14, x13); //   449 mac16 z[0::2] += x[510] (*) y[466]           toeplitz.py:42
-  ADD(x7, x7, 3712);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   375 ldx x2, [scratch+5248]                       saber.py:56
-  ADD(x11, x3, 1728);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   377 ldy y3, [scratch+1728]                       matrices.py:25
-  ADD(x6, x3, 2304);
-  MOVK(x6, 0x4100, 48);
-  AMX(1, x6); //   379 ldy y1,y2, [scratch+2304]                    matrices.py:25
-  ADD(x10, x1, 1600);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   383 ldx x4, [a+1600]                             saber.py:56
-  ADD(x15, x1, 1536);
+  AMX(5, x9); //   302 stz z13, [scratch+3584]                      saber.py:95
+  ADD(x5, x3, 3648);
+  MOVK(x5, 0xf00, 48);
+  AMX(5, x5); //   303 stz z15, [scratch+3648]                      saber.py:95
+  MOVZ(x14, 0x32, 0);
+  MOVK(x14, 0x816, 16);
+  AMX(14, x14); //   304 mac16 z[1::2] = x[384] (*) y[50]             toeplitz.py:42
+  MOVZ(x11, 0x22, 0);
+  MOVK(x11, 0x13, 16);
+  AMX(14, x11); //   308 mac16 z[1::2] += x[192] (*) y[34]            toeplitz.py:42
+  MOVZ(x7, 0x12, 0);
+  MOVK(x7, 0x10, 16);
+  AMX(14, x7); //   312 mac16 z[1::2] += x[0] (*) y[18]              toeplitz.py:42
+  MOVZ(x6, 0x2, 0);
+  MOVK(x6, 0x11, 16);
+  AMX(14, x6); //   316 mac16 z[1::2] += x[64] (*) y[2]              toeplitz.py:42
+  ADD(x10, x3, 0);
+  MOVK(x10, 0x4700, 48);
+  AMX(1, x10); //   289 ldy y7,y0, [scratch]                         matrices.py:25
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x560, 16);
+  AMX(8, x8); //   290 extrh x[192] = z[22]                         pieces.py:63
+  ADD(x15, x5, 2368);
   MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   385 ldx x3, [a+1536]                             saber.py:56
-  MOVZ(x12, 0xf9c2, 0);
-  AMX(14, x12); //   453 mac16 z[0::2] += x[62] (*) y[450]            toeplitz.py:42
-  MOVZ(x8, 0xf072, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //   457 mac16 z[0::2] += x[188] (*) y[114]           toeplitz.py:42
-  MOVZ(x14, 0xf062, 0);
-  MOVK(x14, 0x3, 16);
-  AMX(14, x14); //   461 mac16 z[0::2] += x[252] (*) y[98]            toeplitz.py:42
-  ADD(x9, x11, 704);
-  ADD(x9, x9, 4096);
-  AMX(0, x9); //   387 ldx x3, [scratch+6528]                       pieces.py:63
-  ADD(x5, x6, 3200);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   389 ldx x4, [scratch+5504]                       pieces.py:63
+  AMX(2, x15); //   307 stx x3, [scratch+6016]                       pieces.py:63
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x520, 16);
+  AMX(8, x12); //   293 extrh x[64] = z[18]                          pieces.py:63
+  ADD(x13, x1, 0);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   291 ldx x3, [a]                                  saber.py:56
+  ADD(x16, x5, 2880);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //   291 stx x4, [scratch+6528]                       pieces.py:63
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x540, 16);
+  AMX(8, x9); //   291 extrh x[256] = z[20]                         pieces.py:63
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x5a0, 16);
+  AMX(8, x5); //   292 extrh x[320] = z[26]                         pieces.py:63
+  ADD(x14, x15, 256);
+  MOVK(x14, 0x500, 48);
+  AMX(2, x14); //   309 stx x5, [scratch+6272]                       pieces.py:63
+  MOVK(x5, 0x400, 16);
+  AMX(8, x5); //   294 extrh x[320] = z[0]                          pieces.py:63
+  ADD(x11, x16, -640);
+  AMX(2, x11); //   308 stx x4, [scratch+5888]                       pieces.py:63
+  ADD(x7, x3, 576);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   293 ldy y5, [scratch+576]                        matrices.py:25
+  ADD(x6, x9, 8388608);
+  AMX(8, x6); //   295 extrh x[256] = z[28]                         pieces.py:63
+  ADD(x10, x16, -128);
+  AMX(2, x10); //   312 stx x4, [scratch+6400]                       pieces.py:63
+  ADD(x8, x9, -10485760);
+  AMX(8, x8); //   296 extrh x[256] = z[10]                         pieces.py:63
+  ADD(x15, x16, -1152);
+  AMX(2, x15); //   313 stx x4, [scratch+5376]                       pieces.py:63
+  MOVZ(x12, 0x1f2, 0);
+  MOVK(x12, 0x803, 16);
+  AMX(14, x12); //   320 mac16 z[0::2] = x[192] (*) y[498]            toeplitz.py:42
+  MOVZ(x13, 0xf972, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //   324 mac16 z[1::2] += x[382] (*) y[370]           toeplitz.py:42
+  ADD(x16, x1, 128);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   295 ldx x4, [a+128]                              saber.py:56
+  ADD(x9, x3, 960);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   296 ldy y1, [scratch+960]                        matrices.py:25
+  ADD(x14, x9, 1728);
+  ADD(x14, x14, 4096);
+  AMX(2, x14); //   310 stx x1, [scratch+6784]                       pieces.py:63
+  ADD(x5, x1, 192);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   297 ldx x1, [a+192]                              saber.py:56
+  MOVZ(x11, 0x1e2, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //   328 mac16 z[0::2] += x[448] (*) y[482]           toeplitz.py:42
+  MOVZ(x7, 0x1d2, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(14, x7); //   332 mac16 z[0::2] += x[256] (*) y[466]           toeplitz.py:42
+  ADD(x6, x14, -1024);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   321 ldx x7, [scratch+5760]                       pieces.py:63
+  MOVZ(x10, 0xf962, 0);
+  MOVK(x10, 0x16, 16);
+  AMX(14, x10); //   336 mac16 z[1::2] += x[446] (*) y[354]           toeplitz.py:42
+  ADD(x8, x1, 0);
+  MOVK(x8, 0x4300, 48);
+  AMX(0, x8); //   298 ldx x3,x4, [a]                               saber.py:56
+  MOVZ(x15, 0xf952, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //   340 mac16 z[1::2] += x[510] (*) y[338]           toeplitz.py:42
+  MOVZ(x12, 0x1c2, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //   344 mac16 z[0::2] += x[64] (*) y[450]            toeplitz.py:42
+  ADD(x13, x3, 384);
+  MOVK(x13, 0x4700, 48);
+  AMX(1, x13); //   300 ldy y7,y0, [scratch+384]                     matrices.py:25
+  ADD(x9, x14, -128);
+  AMX(0, x9); //   327 ldx x1, [scratch+6656]                       pieces.py:63
+  MOVZ(x14, 0xf942, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //   348 mac16 z[1::2] += x[62] (*) y[322]            toeplitz.py:42
+  MOVZ(x5, 0xf9f2, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //   352 mac16 z[0::2] += x[190] (*) y[498]           toeplitz.py:42
+  ADD(x11, x7, -2032);
+  AMX(14, x11); //   356 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
+  AMX(0, x16); //   302 ldx x4, [a+128]                              saber.py:56
+  ADD(x7, x1, 64);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //   303 ldx x3, [a+64]                               saber.py:56
+  ADD(x6, x11, -16);
+  AMX(14, x6); //   360 mac16 z[0::2] += x[254] (*) y[466]           toeplitz.py:42
+  ADD(x10, x8, 128);
+  AMX(0, x10); //   309 ldx x3,x4, [a+128]                           saber.py:56
+  ADD(x15, x11, -32);
+  AMX(14, x15); //   364 mac16 z[0::2] += x[254] (*) y[450]           toeplitz.py:42
+  AMX(0, x8); //   305 ldx x3,x4, [a]                               saber.py:56
+  ADD(x12, x13, 384);
+  AMX(1, x12); //   307 ldy y7,y0, [scratch+768]                     matrices.py:25
+  MOVZ(x13, 0xf072, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //   368 mac16 z[1::2] += x[380] (*) y[114]           toeplitz.py:42
+  MOVZ(x9, 0xf062, 0);
+  MOVK(x9, 0x16, 16);
+  AMX(14, x9); //   372 mac16 z[1::2] += x[444] (*) y[98]            toeplitz.py:42
+  ADD(x14, x5, -2048);
+  AMX(14, x14); //   376 mac16 z[0::2] += x[188] (*) y[498]           toeplitz.py:42
+  MOVZ(x5, 0xf052, 0);
+  MOVK(x5, 0x17, 16);
+  AMX(14, x5); //   380 mac16 z[1::2] += x[508] (*) y[82]            toeplitz.py:42
+  ADD(x11, x11, -2048);
+  AMX(14, x11); //   384 mac16 z[0::2] += x[252] (*) y[482]           toeplitz.py:42
+  MOVZ(x6, 0xf042, 0);
+  MOVK(x6, 0x10, 16);
+  AMX(14, x6); //   388 mac16 z[1::2] += x[60] (*) y[66]             toeplitz.py:42
+  AMX(0, x7); //   322 ldx x3, [a+64]                               saber.py:56
+  AMX(0, x16); //   323 ldx x4, [a+128]                              saber.py:56
+  ADD(x10, x11, -16);
+  AMX(14, x10); //   392 mac16 z[0::2] += x[252] (*) y[466]           toeplitz.py:42
+  ADD(x15, x3, 1344);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   324 ldy y2, [scratch+1344]                       matrices.py:25
+  ADD(x8, x13, -1984);
+  AMX(14, x8); //   396 mac16 z[1::2] += x[378] (*) y[178]           toeplitz.py:42
+  ADD(x12, x1, 192);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   325 ldx x5, [a+192]                              saber.py:56
+  MOVZ(x13, 0xf1c2, 0);
+  MOVK(x13, 0x4, 16);
+  AMX(14, x13); //   400 mac16 z[0::2] += x[316] (*) y[450]           toeplitz.py:42
+  ADD(x9, x9, -1984);
+  AMX(14, x9); //   404 mac16 z[1::2] += x[442] (*) y[162]           toeplitz.py:42
+  ADD(x14, x7, -64);
+  AMX(0, x14); //   329 ldx x3, [a]                                  saber.py:56
+  ADD(x5, x3, 1152);
+  MOVK(x5, 0x4700, 48);
+  AMX(1, x5); //   330 ldy y7,y0, [scratch+1152]                    matrices.py:25
+  MOVZ(x11, 0xe9f2, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //   408 mac16 z[0::2] += x[186] (*) y[498]           toeplitz.py:42
+  MOVZ(x6, 0xe892, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //   412 mac16 z[1::2] += x[506] (*) y[146]           toeplitz.py:42
+  MOVK(x14, 0x4600, 48);
+  AMX(0, x14); //   337 ldx x6,x7, [a]                               saber.py:56
+  MOVZ(x16, 0xe9e2, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //   416 mac16 z[0::2] += x[442] (*) y[482]           toeplitz.py:42
+  MOVZ(x10, 0xe882, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //   420 mac16 z[1::2] += x[58] (*) y[130]            toeplitz.py:42
+  AMX(0, x7); //   345 ldx x3, [a+64]                               saber.py:56
+  MOVZ(x15, 0xe9d2, 0);
+  MOVK(x15, 0x3, 16);
+  AMX(14, x15); //   424 mac16 z[0::2] += x[250] (*) y[466]           toeplitz.py:42
+  ADD(x8, x3, 2432);
+  ADD(x8, x8, 4096);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   349 ldx x3, [scratch+6528]                       pieces.py:63
+  ADD(x12, x3, 1728);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   350 ldy y3, [scratch+1728]                       matrices.py:25
   MOVZ(x13, 0xf2, 0);
   MOVK(x13, 0x13, 16);
-  AMX(14, x13); //   465 mac16 z[1::2] += x[192] (*) y[242]           toeplitz.py:42
-  ADD(x7, x7, 384);
-  AMX(0, x7); //   391 ldx x2, [scratch+5632]                       pieces.py:63
+  AMX(14, x13); //   428 mac16 z[1::2] += x[192] (*) y[242]           toeplitz.py:42
+  MOVZ(x9, 0xe9c2, 0);
+  MOVK(x9, 0x4, 16);
+  AMX(14, x9); //   432 mac16 z[0::2] += x[314] (*) y[450]           toeplitz.py:42
+  ADD(x5, x12, 3776);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   357 ldx x4, [scratch+5504]                       pieces.py:63
   MOVZ(x11, 0xe2, 0);
   MOVK(x11, 0x14, 16);
-  AMX(14, x11); //   469 mac16 z[1::2] += x[256] (*) y[226]           toeplitz.py:42
-  MOVZ(x6, 0xd2, 0);
-  MOVK(x6, 0x12, 16);
-  AMX(14, x6); //   473 mac16 z[1::2] += x[128] (*) y[210]           toeplitz.py:42
-  ADD(x10, x7, -256);
-  AMX(0, x10); //   393 ldx x2, [scratch+5376]                       pieces.py:63
-  MOVZ(x15, 0xf052, 0);
+  AMX(14, x11); //   436 mac16 z[1::2] += x[256] (*) y[226]           toeplitz.py:42
+  ADD(x6, x1, 1536);
+  MOVK(x6, 0x5600, 48);
+  AMX(0, x6); //   361 ldx x6,x7,x0,x1, [a+1536]                    saber.py:56
+  ADD(x14, x3, 1536);
+  MOVK(x14, 0x4100, 48);
+  AMX(1, x14); //   365 ldy y1,y2, [scratch+1536]                    matrices.py:25
+  MOVK(x16, 0x72, 0);
+  AMX(14, x16); //   440 mac16 z[0::2] += x[384] (*) y[114]           toeplitz.py:42
+  ADD(x10, x12, 3904);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   367 ldx x5, [scratch+5632]                       pieces.py:63
+  MOVZ(x7, 0xd2, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //   444 mac16 z[1::2] += x[320] (*) y[210]           toeplitz.py:42
+  MOVZ(x15, 0x62, 0);
   MOVK(x15, 0x7, 16);
-  AMX(14, x15); //   477 mac16 z[0::2] += x[508] (*) y[82]            toeplitz.py:42
-  MOVZ(x12, 0xf042, 0);
-  AMX(14, x12); //   481 mac16 z[0::2] += x[60] (*) y[66]             toeplitz.py:42
-  ADD(x8, x3, 2688);
-  MOVK(x8, 0x4100, 48);
-  AMX(1, x8); //   395 ldy y1,y2, [scratch+2688]                    matrices.py:25
-  ADD(x14, x16, -2752);
-  AMX(1, x14); //   399 ldy y5, [scratch+2496]                       matrices.py:25
-  AMX(0, x16); //   401 ldx x5, [scratch+5248]                       saber.py:56
+  AMX(14, x15); //   448 mac16 z[0::2] += x[448] (*) y[98]            toeplitz.py:42
+  ADD(x8, x8, 256);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   373 ldx x2, [scratch+6784]                       pieces.py:63
+  MOVZ(x12, 0xc2, 0);
+  MOVK(x12, 0x12, 16);
+  AMX(14, x12); //   452 mac16 z[1::2] += x[128] (*) y[194]           toeplitz.py:42
+  MOVZ(x13, 0x52, 0);
+  AMX(14, x13); //   456 mac16 z[0::2] += x[0] (*) y[82]              toeplitz.py:42
+  ADD(x9, x8, -1408);
+  AMX(0, x9); //   381 ldx x2, [scratch+5376]                       pieces.py:63
   ADD(x5, x3, 2112);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   403 ldy y7, [scratch+2112]                       matrices.py:25
-  ADD(x13, x1, 1536);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   405 ldx x6, [a+1536]                             saber.py:56
-  MOVZ(x7, 0xe872, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //   485 mac16 z[0::2] += x[378] (*) y[114]           toeplitz.py:42
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   382 ldy y3, [scratch+2112]                       matrices.py:25
   ADD(x11, x3, 2176);
-  AMX(1, x11); //   407 ldy y0, [scratch+2176]                       saber.py:94
-  AMX(0, x13); //   409 ldx x6, [a+1536]                             saber.py:56
-  MOVZ(x6, 0xe862, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //   489 mac16 z[0::2] += x[442] (*) y[98]            toeplitz.py:42
-  ADD(x15, x3, 2560);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   411 ldy y6, [scratch+2560]                       saber.py:94
-  ADD(x12, x8, 4096);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   413 ldx x6, [scratch+6784]                       pieces.py:63
-  MOVZ(x8, 0xc2, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //   493 mac16 z[1::2] += x[384] (*) y[194]           toeplitz.py:42
-  MOVZ(x14, 0xf9f2, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(14, x14); //   497 mac16 z[1::2] += x[190] (*) y[498]           toeplitz.py:42
-  MOVZ(x16, 0xf9e2, 0);
-  MOVK(x16, 0x13, 16);
-  AMX(14, x16); //   501 mac16 z[1::2] += x[254] (*) y[482]           toeplitz.py:42
-  ADD(x5, x11, 3456);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   415 ldx x5, [scratch+5632]                       pieces.py:63
-  MOVZ(x7, 0xf9d2, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //   505 mac16 z[1::2] += x[318] (*) y[466]           toeplitz.py:42
-  AMX(0, x12); //   417 ldx x6, [scratch+6784]                       pieces.py:63
-  ADD(x11, x8, -1792);
-  AMX(14, x11); //   509 mac16 z[1::2] += x[382] (*) y[450]           toeplitz.py:42
-  ADD(x13, x14, -2176);
-  AMX(14, x13); //   513 mac16 z[1::2] += x[188] (*) y[370]           toeplitz.py:42
-  MOVZ(x6, 0xe852, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(14, x6); //   517 mac16 z[0::2] += x[506] (*) y[82]            toeplitz.py:42
-  ADD(x15, x1, 3136);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   419 ldx x7, [a+3136]                             saber.py:56
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   383 ldy y4, [scratch+2176]                       saber.py:94
+  MOVK(x12, 0xf8f2, 0);
+  AMX(14, x12); //   460 mac16 z[1::2] += x[190] (*) y[242]           toeplitz.py:42
+  MOVZ(x6, 0x42, 0);
+  MOVK(x6, 0x1, 16);
+  AMX(14, x6); //   464 mac16 z[0::2] += x[64] (*) y[66]             toeplitz.py:42
+  MOVZ(x14, 0xf8e2, 0);
+  MOVK(x14, 0x13, 16);
+  AMX(14, x14); //   468 mac16 z[1::2] += x[254] (*) y[226]           toeplitz.py:42
+  ADD(x16, x10, -384);
+  AMX(0, x16); //   393 ldx x5, [scratch+5248]                       saber.py:56
+  ADD(x7, x3, 1920);
+  MOVK(x7, 0x4100, 48);
+  AMX(1, x7); //   394 ldy y1,y2, [scratch+1920]                    matrices.py:25
+  MOVZ(x15, 0xf872, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //   472 mac16 z[0::2] += x[382] (*) y[114]           toeplitz.py:42
+  AMX(0, x10); //   397 ldx x5, [scratch+5632]                       pieces.py:63
+  MOVZ(x8, 0xf8d2, 0);
+  MOVK(x8, 0x14, 16);
+  AMX(14, x8); //   476 mac16 z[1::2] += x[318] (*) y[210]           toeplitz.py:42
+  MOVZ(x13, 0xf862, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //   480 mac16 z[0::2] += x[446] (*) y[98]            toeplitz.py:42
+  ADD(x5, x10, 1152);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   405 ldx x6, [scratch+6784]                       pieces.py:63
+  MOVZ(x11, 0xf8c2, 0);
+  MOVK(x11, 0x15, 16);
+  AMX(14, x11); //   484 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
+  MOVZ(x12, 0xf852, 0);
+  MOVK(x12, 0x7, 16);
+  AMX(14, x12); //   488 mac16 z[0::2] += x[510] (*) y[82]            toeplitz.py:42
+  ADD(x6, x3, 2496);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   413 ldy y3, [scratch+2496]                       matrices.py:25
+  ADD(x14, x3, 2560);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   414 ldy y4, [scratch+2560]                       saber.py:94
+  MOVZ(x16, 0xf0f2, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //   492 mac16 z[1::2] += x[188] (*) y[242]           toeplitz.py:42
+  MOVZ(x7, 0xf842, 0);
+  AMX(14, x7); //   496 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
+  MOVZ(x15, 0xf0e2, 0);
+  MOVK(x15, 0x13, 16);
+  AMX(14, x15); //   500 mac16 z[1::2] += x[252] (*) y[226]           toeplitz.py:42
+  ADD(x10, x9, -128);
+  AMX(0, x10); //   425 ldx x2, [scratch+5248]                       saber.py:56
+  ADD(x8, x1, 1536);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   426 ldx x3, [a+1536]                             saber.py:56
+  ADD(x13, x3, 2304);
+  MOVK(x13, 0x4100, 48);
+  AMX(1, x13); //   427 ldy y1,y2, [scratch+2304]                    matrices.py:25
+  MOVZ(x11, 0xf072, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //   504 mac16 z[0::2] += x[188] (*) y[114]           toeplitz.py:42
+  MOVZ(x12, 0xf0d2, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //   508 mac16 z[1::2] += x[316] (*) y[210]           toeplitz.py:42
+  ADD(x6, x1, 1600);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //   433 ldx x4, [a+1600]                             saber.py:56
+  MOVZ(x14, 0xf062, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //   512 mac16 z[0::2] += x[252] (*) y[98]            toeplitz.py:42
+  MOVZ(x16, 0xf0c2, 0);
+  MOVK(x16, 0x15, 16);
+  AMX(14, x16); //   516 mac16 z[1::2] += x[380] (*) y[194]           toeplitz.py:42
+  MOVZ(x7, 0xf052, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //   520 mac16 z[0::2] += x[508] (*) y[82]            toeplitz.py:42
+  AMX(0, x9); //   445 ldx x2, [scratch+5376]                       pieces.py:63
+  ADD(x15, x5, -256);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   446 ldx x3, [scratch+6528]                       pieces.py:63
+  ADD(x10, x15, -3648);
+  AMX(1, x10); //   447 ldy y3, [scratch+2880]                       matrices.py:25
   ADD(x8, x3, 2944);
   MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   421 ldy y4, [scratch+2944]                       saber.py:94
-  ADD(x14, x9, -3648);
-  AMX(1, x14); //   423 ldy y3, [scratch+2880]                       matrices.py:25
-  ADD(x16, x16, -2176);
-  AMX(14, x16); //   521 mac16 z[1::2] += x[252] (*) y[354]           toeplitz.py:42
-  AMX(0, x9); //   425 ldx x3, [scratch+6528]                       pieces.py:63
-  ADD(x5, x7, -2176);
-  AMX(14, x5); //   525 mac16 z[1::2] += x[316] (*) y[338]           toeplitz.py:42
-  ADD(x7, x11, -2176);
-  AMX(14, x7); //   529 mac16 z[1::2] += x[380] (*) y[322]           toeplitz.py:42
-  ADD(x11, x8, 2560);
-  AMX(0, x11); //   427 ldx x4, [scratch+5504]                       pieces.py:63
-  AMX(0, x10); //   429 ldx x2, [scratch+5376]                       pieces.py:63
-  ADD(x13, x13, -2176);
-  AMX(14, x13); //   533 mac16 z[1::2] += x[186] (*) y[242]           toeplitz.py:42
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   431 ldy y7, [constants]                          strides.py:19
-  ADD(x15, x1, 3072);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   433 ldx x2, [a+3072]                             saber.py:56
-  AMX(0, x12); //   435 ldx x6, [scratch+6784]                       pieces.py:63
-  ADD(x8, x16, -2176);
-  AMX(14, x8); //   537 mac16 z[1::2] += x[250] (*) y[226]           toeplitz.py:42
-  ADD(x14, x9, -512);
-  AMX(0, x14); //   437 ldx x3, [scratch+6016]                       pieces.py:63
-  AMX(0, x11); //   439 ldx x4, [scratch+5504]                       pieces.py:63
-  MOVZ(x16, 0xe842, 0);
-  AMX(14, x16); //   541 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
-  ADD(x9, x3, 3072);
-  MOVK(x9, 0x4100, 48);
-  AMX(1, x9); //   441 ldy y1,y2, [scratch+3072]                    matrices.py:25
-  ADD(x5, x1, 3200);
-  MOVK(x5, 0x4000, 48);
-  AMX(0, x5); //   445 ldx x0,x1, [a+3200]                          saber.py:56
-  MOVZ(x7, 0xe8d2, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //   545 mac16 z[1::2] += x[314] (*) y[210]           toeplitz.py:42
-  ADD(x10, x11, 640);
-  AMX(0, x10); //   449 ldx x4, [scratch+6144]                       pieces.py:63
-  MOVZ(x13, 0xe8c2, 0);
-  MOVK(x13, 0x15, 16);
-  AMX(14, x13); //   549 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
-  ADD(x6, x14, -2752);
-  AMX(1, x6); //   451 ldy y3, [scratch+3264]                       matrices.py:25
-  ADD(x15, x11, -2176);
-  AMX(1, x15); //   453 ldy y4, [scratch+3328]                       saber.py:94
-  ADD(x12, x9, 3200);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   455 ldx x5, [scratch+6272]                       pieces.py:63
-  ADD(x8, x9, 3328);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   457 ldx x6, [scratch+6400]                       pieces.py:63
-  MOVZ(x14, 0x72, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //   553 mac16 z[0::2] += x[128] (*) y[114]           toeplitz.py:42
-  ADD(x11, x9, 2816);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   459 ldx x2, [scratch+5888]                       pieces.py:63
-  MOVZ(x16, 0x62, 0);
-  MOVK(x16, 0x7, 16);
-  AMX(14, x16); //   557 mac16 z[0::2] += x[448] (*) y[98]            toeplitz.py:42
-  MOVZ(x9, 0x52, 0);
-  AMX(14, x9); //   561 mac16 z[0::2] += x[0] (*) y[82]              toeplitz.py:42
-  MOVZ(x5, 0x42, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //   565 mac16 z[0::2] += x[64] (*) y[66]             toeplitz.py:42
-  ADD(x7, x3, 3456);
+  AMX(1, x8); //   448 ldy y4, [scratch+2944]                       saber.py:94
+  MOVZ(x13, 0xe8f2, 0);
+  MOVK(x13, 0x12, 16);
+  AMX(14, x13); //   524 mac16 z[1::2] += x[186] (*) y[242]           toeplitz.py:42
+  MOVZ(x11, 0xf042, 0);
+  AMX(14, x11); //   528 mac16 z[0::2] += x[60] (*) y[66]             toeplitz.py:42
+  ADD(x12, x8, 2560);
+  AMX(0, x12); //   453 ldx x4, [scratch+5504]                       pieces.py:63
+  MOVZ(x6, 0xe8e2, 0);
+  MOVK(x6, 0x13, 16);
+  AMX(14, x6); //   532 mac16 z[1::2] += x[250] (*) y[226]           toeplitz.py:42
+  ADD(x14, x15, -1280);
+  AMX(0, x14); //   457 ldx x3, [scratch+5248]                       saber.py:56
+  ADD(x16, x1, 1536);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   458 ldx x4, [a+1536]                             saber.py:56
+  ADD(x7, x3, 2688);
   MOVK(x7, 0x4100, 48);
-  AMX(1, x7); //   461 ldy y1,y2, [scratch+3456]                    matrices.py:25
-  MOVZ(x10, 0xf2, 0);
-  MOVK(x10, 0x13, 16);
-  AMX(14, x10); //   569 mac16 z[1::2] += x[192] (*) y[242]           toeplitz.py:42
-  MOVZ(x13, 0xe2, 0);
-  MOVK(x13, 0x14, 16);
-  AMX(14, x13); //   573 mac16 z[1::2] += x[256] (*) y[226]           toeplitz.py:42
-  MOVZ(x6, 0xd2, 0);
-  MOVK(x6, 0x15, 16);
-  AMX(14, x6); //   577 mac16 z[1::2] += x[320] (*) y[210]           toeplitz.py:42
-  ADD(x15, x12, -1152);
-  AMX(0, x15); //   465 ldx x5, [scratch+5120]                       saber.py:56
-  MOVZ(x14, 0xc2, 0);
-  MOVK(x14, 0x16, 16);
-  AMX(14, x14); //   581 mac16 z[1::2] += x[384] (*) y[194]           toeplitz.py:42
+  AMX(1, x7); //   459 ldy y1,y2, [scratch+2688]                    matrices.py:25
+  MOVZ(x9, 0xe872, 0);
+  MOVK(x9, 0x3, 16);
+  AMX(14, x9); //   536 mac16 z[0::2] += x[250] (*) y[114]           toeplitz.py:42
+  AMX(0, x12); //   461 ldx x4, [scratch+5504]                       pieces.py:63
+  MOVZ(x15, 0xe8d2, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //   540 mac16 z[1::2] += x[314] (*) y[210]           toeplitz.py:42
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   465 ldx x6, [a+1536]                             saber.py:56
+  MOVZ(x10, 0xe862, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //   544 mac16 z[0::2] += x[442] (*) y[98]            toeplitz.py:42
+  AMX(0, x5); //   469 ldx x6, [scratch+6784]                       pieces.py:63
+  MOVZ(x8, 0xe8c2, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //   548 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
+  MOVZ(x13, 0xe852, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //   552 mac16 z[0::2] += x[506] (*) y[82]            toeplitz.py:42
+  ADD(x11, x14, 768);
+  AMX(0, x11); //   477 ldx x3, [scratch+6016]                       pieces.py:63
+  ADD(x6, x14, -1984);
+  AMX(1, x6); //   478 ldy y3, [scratch+3264]                       matrices.py:25
+  ADD(x14, x12, -2176);
+  AMX(1, x14); //   479 ldy y4, [scratch+3328]                       saber.py:94
+  MOVZ(x7, 0xf2, 0);
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //   556 mac16 z[1::2] += x[192] (*) y[242]           toeplitz.py:42
+  MOVZ(x9, 0xe842, 0);
+  AMX(14, x9); //   560 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
+  ADD(x12, x12, 640);
+  AMX(0, x12); //   485 ldx x4, [scratch+6144]                       pieces.py:63
+  MOVK(x15, 0xe2, 0);
+  AMX(14, x15); //   564 mac16 z[1::2] += x[256] (*) y[226]           toeplitz.py:42
+  ADD(x16, x1, 3072);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   489 ldx x2, [a+3072]                             saber.py:56
+  ADD(x10, x3, 3072);
+  MOVK(x10, 0x4100, 48);
+  AMX(1, x10); //   490 ldy y1,y2, [scratch+3072]                    matrices.py:25
+  MOVZ(x5, 0x72, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //   568 mac16 z[0::2] += x[128] (*) y[114]           toeplitz.py:42
+  ADD(x8, x10, 3200);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   493 ldx x5, [scratch+6272]                       pieces.py:63
+  MOVZ(x13, 0xd2, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //   572 mac16 z[1::2] += x[320] (*) y[210]           toeplitz.py:42
+  ADD(x11, x1, 3136);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   497 ldx x7, [a+3136]                             saber.py:56
+  MOVZ(x6, 0x62, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //   576 mac16 z[0::2] += x[448] (*) y[98]            toeplitz.py:42
+  ADD(x14, x10, 3328);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   501 ldx x6, [scratch+6400]                       pieces.py:63
+  MOVZ(x7, 0xc2, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //   580 mac16 z[1::2] += x[384] (*) y[194]           toeplitz.py:42
+  ADD(x9, x1, 3200);
+  MOVK(x9, 0x4000, 48);
+  AMX(0, x9); //   505 ldx x0,x1, [a+3200]                          saber.py:56
+  MOVZ(x12, 0x52, 0);
+  AMX(14, x12); //   584 mac16 z[0::2] += x[0] (*) y[82]              toeplitz.py:42
+  ADD(x15, x10, 2816);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   509 ldx x2, [scratch+5888]                       pieces.py:63
   ADD(x16, x3, 3648);
   MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   467 ldy y3, [scratch+3648]                       matrices.py:25
-  ADD(x9, x3, 3712);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   469 ldy y4, [scratch+3712]                       saber.py:94
-  ADD(x5, x1, 3072);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   471 ldx x6, [a+3072]                             saber.py:56
-  ADD(x7, x10, -2048);
-  AMX(14, x7); //   585 mac16 z[1::2] += x[190] (*) y[242]           toeplitz.py:42
-  MOVK(x10, 0xf8e2, 0);
-  AMX(14, x10); //   589 mac16 z[1::2] += x[254] (*) y[226]           toeplitz.py:42
-  MOVZ(x13, 0xf872, 0);
-  MOVK(x13, 0x5, 16);
-  AMX(14, x13); //   593 mac16 z[0::2] += x[382] (*) y[114]           toeplitz.py:42
-  AMX(0, x12); //   473 ldx x5, [scratch+6272]                       pieces.py:63
-  MOVZ(x6, 0xf862, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //   597 mac16 z[0::2] += x[446] (*) y[98]            toeplitz.py:42
-  MOVZ(x15, 0xf852, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //   601 mac16 z[0::2] += x[510] (*) y[82]            toeplitz.py:42
-  MOVZ(x14, 0xf842, 0);
-  AMX(14, x14); //   605 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
-  ADD(x16, x9, 512);
-  MOVK(x16, 0x4000, 48);
-  AMX(1, x16); //   475 ldy y0,y1, [scratch+4224]                    matrices.py:25
-  MOVZ(x9, 0xf8d2, 0);
-  MOVK(x9, 0x14, 16);
-  AMX(14, x9); //   609 mac16 z[1::2] += x[318] (*) y[210]           toeplitz.py:42
-  ADD(x5, x8, -1280);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   479 ldx x7, [scratch+5120]                       saber.py:56
-  ADD(x7, x1, 3072);
-  MOVK(x7, 0x4000, 48);
-  AMX(0, x7); //   481 ldx x0,x1, [a+3072]                          saber.py:56
-  AMX(0, x8); //   485 ldx x6, [scratch+6400]                       pieces.py:63
-  MOVZ(x10, 0xf8c2, 0);
-  MOVK(x10, 0x15, 16);
-  AMX(14, x10); //   613 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
-  ADD(x13, x8, -1984);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   487 ldy y3, [scratch+4416]                       matrices.py:25
-  ADD(x12, x3, 4032);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   489 ldy y4, [scratch+4032]                       matrices.py:25
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   491 ldy y2, [constants]                          strides.py:19
-  ADD(x15, x3, 4096);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   493 ldy y5, [scratch+4096]                       saber.py:94
-  MOVZ(x14, 0xf132, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(14, x14); //   617 mac16 z[1::2] += x[188] (*) y[306]           toeplitz.py:42
-  AMX(0, x11); //   495 ldx x2, [scratch+5888]                       pieces.py:63
-  MOVZ(x16, 0xf122, 0);
-  MOVK(x16, 0x13, 16);
-  AMX(14, x16); //   621 mac16 z[1::2] += x[252] (*) y[290]           toeplitz.py:42
-  ADD(x9, x9, -1984);
-  AMX(14, x9); //   625 mac16 z[1::2] += x[316] (*) y[274]           toeplitz.py:42
-  ADD(x5, x10, -1984);
-  AMX(14, x5); //   629 mac16 z[1::2] += x[380] (*) y[258]           toeplitz.py:42
-  ADD(x7, x12, 448);
-  AMX(1, x7); //   497 ldy y4, [scratch+4480]                       saber.py:94
-  ADD(x8, x13, 1600);
-  AMX(0, x8); //   499 ldx x3, [scratch+6016]                       pieces.py:63
-  ADD(x10, x14, -2112);
-  AMX(14, x10); //   633 mac16 z[1::2] += x[186] (*) y[242]           toeplitz.py:42
-  ADD(x13, x16, -2112);
-  AMX(14, x13); //   637 mac16 z[1::2] += x[250] (*) y[226]           toeplitz.py:42
-  ADD(x12, x9, -2112);
-  AMX(14, x12); //   641 mac16 z[1::2] += x[314] (*) y[210]           toeplitz.py:42
-  ADD(x15, x5, -2112);
-  AMX(14, x15); //   645 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
-  ADD(x14, x3, 3840);
-  MOVK(x14, 0x4500, 48);
-  AMX(1, x14); //   510 ldy y5,y6, [scratch+3840]                    matrices.py:25
-  MOVZ(x11, 0xf172, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //   649 mac16 z[0::2] += x[508] (*) y[370]           toeplitz.py:42
-  MOVZ(x16, 0xf162, 0);
-  AMX(14, x16); //   653 mac16 z[0::2] += x[60] (*) y[354]            toeplitz.py:42
-  ADD(x9, x1, 3200);
-  MOVK(x9, 0x4700, 48);
-  AMX(0, x9); //   518 ldx x7,x0, [a+3200]                          saber.py:56
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   522 ldx x2, [a+3200]                             saber.py:56
-  MOVZ(x5, 0xf152, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //   657 mac16 z[0::2] += x[124] (*) y[338]           toeplitz.py:42
-  ADD(x7, x14, 1280);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   524 ldx x2, [scratch+5120]                       saber.py:56
-  ADD(x8, x11, -48);
-  AMX(14, x8); //   661 mac16 z[0::2] += x[508] (*) y[322]           toeplitz.py:42
-  AMX(0, x4); //   526 ldx x0, [constants]                          strides.py:19
-  ADD(x10, x1, 3072);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   528 ldx x3, [a+3072]                             saber.py:56
-  MOVZ(x13, 0xe832, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //   665 mac16 z[0::2] += x[186] (*) y[50]            toeplitz.py:42
-  ADD(x12, x1, 3136);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   530 ldx x6, [a+3136]                             saber.py:56
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x8630, 16);
-  AMX(8, x15); //   669 extrh.x4 y[192] = z[3]                       toeplitz.py:56
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   534 ldx x4, [a+3136]                             saber.py:56
-  MOVZ(x14, 0xe822, 0);
-  MOVK(x14, 0x3, 16);
-  AMX(14, x14); //   673 mac16 z[0::2] += x[250] (*) y[34]            toeplitz.py:42
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x8610, 16);
-  AMX(8, x11); //   677 extrh.x4 x[64] = z[1]                        toeplitz.py:56
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   542 ldx x5, [constants]                          strides.py:19
-  MOVZ(x9, 0xe0f0, 0);
-  MOVK(x9, 0x82f1, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   691 vecint.x4 z[15] += x[120] + y[240]           toeplitz.py:68
-  MOVK(x16, 0x100, 48);
-  AMX(4, x16); //   677 ldz z1, [constants]                          strides.py:19
-  ADD(x5, x7, -896);
-  MOVK(x5, 0x4400, 48);
-  AMX(1, x5); //   550 ldy y4,y5, [scratch+4224]                    matrices.py:25
-  AMX(0, x6); //   554 ldx x2, [constants]                          strides.py:19
-  ADD(x7, x1, 3200);
-  MOVK(x7, 0x4300, 48);
-  AMX(0, x7); //   556 ldx x3,x4, [a+3200]                          saber.py:56
-  MOVK(x9, 0xe0b0, 0);
-  MOVK(x9, 0x10, 16);
-  AMX(18, x9); //   695 vecint z[1] += x[56] + y[176]                toeplitz.py:68
-  MOVZ(x8, 0xe812, 0);
-  MOVK(x8, 0x6, 16);
-  AMX(14, x8); //   681 mac16 z[0::2] += x[442] (*) y[18]            toeplitz.py:42
-  ADD(x10, x14, 224);
-  AMX(14, x10); //   685 mac16 z[0::2] += x[250] (*) y[258]           toeplitz.py:42
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x8650, 16);
-  AMX(8, x13); //   689 extrh.x4 x[384] = z[5]                       toeplitz.py:56
-  ADD(x15, x15, 4194304);
-  AMX(8, x15); //   693 extrh.x4 y[192] = z[7]                       toeplitz.py:56
-  MOVK(x9, 0xa0e0, 0);
-  MOVK(x9, 0x82f6, 16);
-  AMX(18, x9); //   707 vecint.x4 z[15] += x[424] + y[224]           toeplitz.py:68
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   574 ldx x7, [constants]                          strides.py:19
-  MOVK(x9, 0xa0a0, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(18, x9); //   711 vecint z[1] += x[360] + y[160]               toeplitz.py:68
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x8690, 16);
-  AMX(8, x12); //   697 extrh.x4 x[192] = z[9]                       toeplitz.py:56
-  ADD(x14, x15, 4194304);
-  AMX(8, x14); //   701 extrh.x4 y[192] = z[11]                      toeplitz.py:56
-  MOVK(x9, 0x60d0, 0);
-  MOVK(x9, 0x82f3, 16);
-  AMX(18, x9); //   715 vecint.x4 z[15] += x[216] + y[208]           toeplitz.py:68
-  MOVK(x9, 0x6090, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(18, x9); //   719 vecint z[1] += x[152] + y[144]               toeplitz.py:68
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x86d0, 16);
-  AMX(8, x11); //   705 extrh.x4 y[0] = z[13]                        toeplitz.py:56
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   598 ldy y4, [constants]                          strides.py:19
-  MOVK(x9, 0xc8, 0);
-  MOVK(x9, 0x3f0, 16);
-  MOVK(x9, 0x4, 32);
-  AMX(18, x9); //   722 vecint z[63] += 0 + y[200]                   toeplitz.py:69
-  MOVK(x9, 0x48, 0);
-  MOVK(x9, 0x1f0, 16);
-  AMX(18, x9); //   723 vecint z[31] += 0 + y[72]                    toeplitz.py:69
-  AMX(0, x6); //   606 ldx x4, [constants]                          strides.py:19
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x8600, 16);
-  AMX(8, x5); //   709 extrh.x4 x[0] = z[0]                         toeplitz.py:56
-  MOVK(x9, 0x8, 0);
-  MOVK(x9, 0xf0, 16);
-  AMX(18, x9); //   724 vecint z[15] += 0 + y[8]                     toeplitz.py:69
-  MOVK(x9, 0x88, 0);
-  MOVK(x9, 0x2f0, 16);
-  AMX(18, x9); //   725 vecint z[47] += 0 + y[136]                   toeplitz.py:69
-  AMX(4, x4); //   712 ldz z0, [constants]                          strides.py:19
-  MOVK(x9, 0x1c8, 0);
-  MOVK(x9, 0x10, 16);
-  AMX(18, x9); //   726 vecint z[1] += 0 + y[456]                    toeplitz.py:69
-  ADD(x7, x11, -11534336);
-  AMX(8, x7); //   713 extrh.x4 y[0] = z[2]                         toeplitz.py:56
-  MOVZ(x8, 0xe030, 0);
-  MOVK(x8, 0x82e0, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   727 vecint.x4 z[14] += x[56] + y[48]             toeplitz.py:68
-  MOVK(x8, 0xe1f0, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(18, x8); //   731 vecint z[0] += x[504] + y[496]               toeplitz.py:68
-  ADD(x10, x5, 4194304);
-  AMX(8, x10); //   717 extrh.x4 x[0] = z[4]                         toeplitz.py:56
-  ADD(x13, x11, -7340032);
-  AMX(8, x13); //   721 extrh.x4 y[0] = z[6]                         toeplitz.py:56
-  MOVK(x8, 0xa020, 0);
-  MOVK(x8, 0x82e0, 16);
-  AMX(18, x8); //   735 vecint.x4 z[14] += x[40] + y[32]             toeplitz.py:68
-  AMX(0, x16); //   650 ldx x1, [constants]                          strides.py:19
-  ADD(x15, x3, 768);
-  ADD(x15, x15, 4096);
-  MOVK(x15, 0x1f00, 48);
-  AMX(5, x15); //   733 stz z31, [scratch+4864]                      pieces.py:50
-  ADD(x12, x3, 64);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   654 ldy y2, [scratch+64]                         matrices.py:25
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   656 ldx x3, [constants]                          strides.py:19
-  MOVK(x8, 0xa1e0, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(18, x8); //   739 vecint z[0] += x[488] + y[480]               toeplitz.py:68
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x86a0, 16);
-  AMX(8, x14); //   725 extrh.x4 y[320] = z[10]                      toeplitz.py:56
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x8680, 16);
-  AMX(8, x11); //   729 extrh.x4 x[320] = z[8]                       toeplitz.py:56
-  AMX(1, x16); //   666 ldy y1, [constants]                          strides.py:19
-  MOVK(x8, 0x6150, 0);
-  MOVK(x8, 0x82e5, 16);
-  AMX(18, x8); //   746 vecint.x4 z[14] += x[344] + y[336]           toeplitz.py:68
-  ADD(x5, x16, 64);
-  AMX(1, x5); //   670 ldy y1, [constants+64]                       saber.py:56
-  ADD(x9, x15, 128);
-  MOVK(x9, 0x3f00, 48);
-  AMX(5, x9); //   734 stz z63, [scratch+4992]                      pieces.py:50
-  ADD(x7, x1, 4032);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   674 ldx x2, [a+4032]                             saber.py:56
-  ADD(x10, x1, 2496);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   676 ldx x1, [a+2496]                             saber.py:56
-  MOVK(x8, 0x6110, 0);
-  MOVK(x8, 0x4, 16);
-  AMX(18, x8); //   750 vecint z[0] += x[280] + y[272]               toeplitz.py:68
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0xb02, 16);
-  MOVK(x13, 0x8000, 48);
-  AMX(14, x13); //   713 mac16 z[48] = x[128] * y[64]                 saber.py:56
-  ADD(x15, x1, 256);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   678 ldx x5, [a+256]                              saber.py:56
-  ADD(x12, x1, 192);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   680 ldx x4, [a+192]                              saber.py:56
-  ADD(x6, x1, 320);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   682 ldx x6, [a+320]                              saber.py:56
-  ADD(x14, x9, -192);
-  MOVK(x14, 0xf00, 48);
-  AMX(5, x14); //   735 stz z15, [scratch+4800]                      pieces.py:50
-  MOVK(x14, 0x0, 48);
-  AMX(1, x14); //   764 ldy y0, [scratch+4800]                       pieces.py:51
-  ADD(x11, x9, -64);
-  MOVK(x11, 0x2f00, 48);
-  AMX(5, x11); //   736 stz z47, [scratch+4928]                      pieces.py:50
-  ADD(x16, x3, 128);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   690 ldy y3, [scratch+128]                        matrices.py:25
-  MOVK(x13, 0xa01, 16);
-  AMX(14, x13); //   714 mac16 z[32] = x[64] * y[64]                  saber.py:56
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x86c0, 16);
-  AMX(8, x5); //   737 extrh.x4 x[448] = z[12]                      toeplitz.py:56
-  ADD(x9, x8, 3824);
-  ADD(x9, x9, 14856192);
-  AMX(18, x9); //   787 vecint z[14] += x[456] + y[0]                pieces.py:28
-  ADD(x7, x14, 192);
-  AMX(1, x7); //   762 ldy y0, [scratch+4992]                       pieces.py:51
-  ADD(x10, x11, -64);
-  MOVK(x10, 0x4600, 48);
-  AMX(1, x10); //   766 ldy y6,y7, [scratch+4864]                    pieces.py:51
-  ADD(x8, x3, 448);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   702 ldy y4, [scratch+448]                        matrices.py:25
-  ADD(x15, x3, 512);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   704 ldy y5, [scratch+512]                        matrices.py:25
-  MOVK(x9, 0x3e2, 16);
-  AMX(18, x9); //   788 vecint z[62] += x[136] + y[0]                saber.py:104
-  MOVK(x9, 0x2180, 0);
-  MOVK(x9, 0x1e0, 16);
-  AMX(18, x9); //   793 vecint z[30] += x[8] + y[384]                pieces.py:28
-  ADD(x12, x1, 384);
-  MOVK(x12, 0x4700, 48);
-  AMX(0, x12); //   708 ldx x7,x0, [a+384]                           saber.py:56
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   712 ldx x3, [a+384]                              saber.py:56
-  MOVK(x9, 0x21c0, 0);
-  MOVK(x9, 0x2e1, 16);
-  AMX(18, x9); //   794 vecint z[46] += x[72] + y[448]               pieces.py:28
-  ADD(x6, x1, 256);
-  MOVK(x6, 0x4100, 48);
-  AMX(0, x6); //   714 ldx x1,x2, [a+256]                           saber.py:56
-  ADD(x14, x11, -192);
-  MOVK(x14, 0x100, 48);
-  AMX(5, x14); //   741 stz z1, [scratch+4736]                       pieces.py:50
-  ADD(x11, x3, 1280);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   718 ldy y6, [scratch+1280]                       matrices.py:25
-  MOVZ(x16, 0xb2, 0);
-  MOVK(x16, 0x815, 16);
-  AMX(14, x16); //   742 mac16 z[1::2] = x[320] (*) y[178]            toeplitz.py:42
-  MOVZ(x13, 0xa2, 0);
-  MOVK(x13, 0x16, 16);
-  AMX(14, x13); //   751 mac16 z[1::2] += x[384] (*) y[162]           toeplitz.py:42
-  MOVZ(x5, 0x92, 0);
-  MOVK(x5, 0x17, 16);
-  AMX(14, x5); //   755 mac16 z[1::2] += x[448] (*) y[146]           toeplitz.py:42
-  MOVZ(x7, 0x82, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //   759 mac16 z[1::2] += x[0] (*) y[130]             toeplitz.py:42
-  MOVZ(x10, 0xf932, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(14, x10); //   763 mac16 z[1::2] += x[318] (*) y[306]           toeplitz.py:42
-  MOVZ(x8, 0xf922, 0);
-  MOVK(x8, 0x11, 16);
-  AMX(14, x8); //   767 mac16 z[1::2] += x[126] (*) y[290]           toeplitz.py:42
-  ADD(x15, x3, 896);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //   720 ldy y3, [scratch+896]                        matrices.py:25
-  MOVZ(x12, 0xf912, 0);
-  MOVK(x12, 0x12, 16);
-  AMX(14, x12); //   771 mac16 z[1::2] += x[190] (*) y[274]           toeplitz.py:42
-  ADD(x9, x3, 832);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   722 ldy y2, [scratch+832]                        matrices.py:25
-  MOVK(x5, 0xf902, 0);
-  AMX(14, x5); //   775 mac16 z[1::2] += x[510] (*) y[258]           toeplitz.py:42
-  ADD(x6, x10, -2176);
-  AMX(14, x6); //   779 mac16 z[1::2] += x[316] (*) y[178]           toeplitz.py:42
-  ADD(x14, x3, 1216);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   724 ldy y5, [scratch+1216]                       matrices.py:25
-  ADD(x11, x8, -2176);
-  AMX(14, x11); //   783 mac16 z[1::2] += x[124] (*) y[162]           toeplitz.py:42
-  ADD(x16, x3, 1984);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   726 ldy y4, [scratch+1984]                       matrices.py:25
-  ADD(x13, x1, 1792);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   728 ldx x6, [a+1792]                             saber.py:56
-  ADD(x7, x12, -2176);
-  AMX(14, x7); //   789 mac16 z[1::2] += x[188] (*) y[146]           toeplitz.py:42
-  ADD(x10, x5, -2176);
-  AMX(14, x10); //   795 mac16 z[1::2] += x[508] (*) y[130]           toeplitz.py:42
-  ADD(x8, x6, -1856);
-  AMX(14, x8); //   799 mac16 z[1::2] += x[314] (*) y[370]           toeplitz.py:42
-  ADD(x15, x11, -1856);
-  AMX(14, x15); //   803 mac16 z[1::2] += x[122] (*) y[354]           toeplitz.py:42
-  ADD(x9, x9, 768);
-  AMX(1, x9); //   730 ldy y2, [scratch+1600]                       matrices.py:25
-  ADD(x5, x12, -4032);
-  AMX(14, x5); //   807 mac16 z[1::2] += x[186] (*) y[338]           toeplitz.py:42
-  ADD(x6, x3, 1664);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   732 ldy y3, [scratch+1664]                       matrices.py:25
-  MOVK(x13, 0x4100, 48);
-  AMX(0, x13); //   734 ldx x1,x2, [a+1792]                          saber.py:56
-  ADD(x14, x10, -1856);
-  AMX(14, x14); //   811 mac16 z[1::2] += x[506] (*) y[322]           toeplitz.py:42
-  ADD(x16, x1, 1920);
-  MOVK(x16, 0x6300, 48);
-  AMX(0, x16); //   738 ldx x3,x7, [a+1920]                          saber.py:56
-  MOVZ(x10, 0xb2, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //   815 mac16 z[1::2] += x[384] (*) y[178]           toeplitz.py:42
-  ADD(x8, x1, 1728);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   742 ldx x5, [a+1728]                             saber.py:56
-  ADD(x15, x3, 2048);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   744 ldy y5, [scratch+2048]                       matrices.py:25
-  MOVK(x5, 0xa2, 0);
-  AMX(14, x5); //   819 mac16 z[1::2] += x[128] (*) y[162]           toeplitz.py:42
-  ADD(x9, x12, 1920);
-  AMX(14, x9); //   823 mac16 z[1::2] += x[192] (*) y[146]           toeplitz.py:42
-  MOVK(x14, 0x82, 0);
-  AMX(14, x14); //   827 mac16 z[1::2] += x[448] (*) y[130]           toeplitz.py:42
-  MOVK(x13, 0x4700, 48);
-  AMX(0, x13); //   746 ldx x7,x0, [a+1792]                          saber.py:56
-  ADD(x6, x10, -1920);
-  AMX(14, x6); //   831 mac16 z[1::2] += x[382] (*) y[306]           toeplitz.py:42
-  MOVK(x14, 0xf922, 0);
-  AMX(14, x14); //   835 mac16 z[1::2] += x[510] (*) y[290]           toeplitz.py:42
-  ADD(x16, x1, 1984);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   750 ldx x4, [a+1984]                             saber.py:56
-  ADD(x10, x3, 2368);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   752 ldy y2, [scratch+2368]                       matrices.py:25
-  ADD(x8, x3, 2432);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   754 ldy y3, [scratch+2432]                       matrices.py:25
-  AMX(14, x12); //   839 mac16 z[1::2] += x[190] (*) y[274]           toeplitz.py:42
-  MOVK(x9, 0xf902, 0);
-  AMX(14, x9); //   843 mac16 z[1::2] += x[254] (*) y[258]           toeplitz.py:42
-  ADD(x15, x6, -2176);
-  AMX(14, x15); //   847 mac16 z[1::2] += x[380] (*) y[178]           toeplitz.py:42
-  AMX(14, x11); //   851 mac16 z[1::2] += x[124] (*) y[162]           toeplitz.py:42
-  AMX(14, x7); //   855 mac16 z[1::2] += x[188] (*) y[146]           toeplitz.py:42
-  ADD(x5, x9, -2176);
-  AMX(14, x5); //   859 mac16 z[1::2] += x[252] (*) y[130]           toeplitz.py:42
-  ADD(x13, x10, 384);
-  AMX(1, x13); //   756 ldy y2, [scratch+2752]                       matrices.py:25
-  ADD(x6, x8, 384);
-  AMX(1, x6); //   758 ldy y3, [scratch+2816]                       matrices.py:25
-  ADD(x14, x15, -2048);
-  AMX(14, x14); //   863 mac16 z[1::2] += x[378] (*) y[178]           toeplitz.py:42
-  ADD(x16, x1, 960);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   760 ldx x6, [a+960]                              saber.py:56
-  ADD(x10, x3, 3136);
+  AMX(1, x16); //   510 ldy y3, [scratch+3648]                       matrices.py:25
+  ADD(x10, x3, 3712);
   MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   770 ldy y4, [scratch+3136]                       matrices.py:25
-  ADD(x8, x3, 3200);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   772 ldy y5, [scratch+3200]                       matrices.py:25
-  ADD(x12, x11, -2048);
-  AMX(14, x12); //   867 mac16 z[1::2] += x[122] (*) y[162]           toeplitz.py:42
-  ADD(x9, x7, -2048);
-  AMX(14, x9); //   871 mac16 z[1::2] += x[186] (*) y[146]           toeplitz.py:42
-  ADD(x15, x5, -2048);
-  AMX(14, x15); //   875 mac16 z[1::2] += x[250] (*) y[130]           toeplitz.py:42
-  ADD(x11, x1, 3328);
-  MOVK(x11, 0x5000, 48);
-  AMX(0, x11); //   774 ldx x0,x1,x2,x3, [a+3328]                    saber.py:56
-  MOVZ(x7, 0x132, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //   879 mac16 z[1::2] += x[0] (*) y[306]             toeplitz.py:42
-  MOVK(x12, 0x122, 0);
-  AMX(14, x12); //   883 mac16 z[1::2] += x[64] (*) y[290]            toeplitz.py:42
-  MOVK(x9, 0x112, 0);
-  AMX(14, x9); //   887 mac16 z[1::2] += x[128] (*) y[274]           toeplitz.py:42
-  MOVK(x5, 0x102, 0);
-  AMX(14, x5); //   891 mac16 z[1::2] += x[192] (*) y[258]           toeplitz.py:42
-  ADD(x13, x3, 3584);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   782 ldy y6, [scratch+3584]                       matrices.py:25
-  ADD(x6, x1, 3264);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   784 ldx x7, [a+3264]                             saber.py:56
-  ADD(x14, x8, 320);
-  AMX(1, x14); //   786 ldy y5, [scratch+3520]                       matrices.py:25
-  MOVZ(x16, 0xf972, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //   895 mac16 z[1::2] += x[510] (*) y[370]           toeplitz.py:42
-  MOVK(x7, 0xf962, 0);
-  AMX(14, x7); //   899 mac16 z[1::2] += x[62] (*) y[354]            toeplitz.py:42
-  ADD(x10, x3, 3968);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   788 ldy y3, [scratch+3968]                       matrices.py:25
-  ADD(x8, x3, 3904);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   790 ldy y2, [scratch+3904]                       matrices.py:25
-  ADD(x15, x9, -1984);
-  AMX(14, x15); //   903 mac16 z[1::2] += x[126] (*) y[338]           toeplitz.py:42
-  MOVK(x9, 0xf942, 0);
-  AMX(14, x9); //   907 mac16 z[1::2] += x[190] (*) y[322]           toeplitz.py:42
-  ADD(x11, x16, -2240);
-  AMX(14, x11); //   911 mac16 z[1::2] += x[508] (*) y[178]           toeplitz.py:42
-  ADD(x12, x7, -2240);
-  AMX(14, x12); //   915 mac16 z[1::2] += x[60] (*) y[162]            toeplitz.py:42
-  ADD(x5, x15, -2240);
-  AMX(14, x5); //   919 mac16 z[1::2] += x[124] (*) y[146]           toeplitz.py:42
-  ADD(x13, x9, -2240);
-  AMX(14, x13); //   923 mac16 z[1::2] += x[188] (*) y[130]           toeplitz.py:42
-  ADD(x6, x10, 320);
-  AMX(1, x6); //   794 ldy y3, [scratch+4288]                       matrices.py:25
-  ADD(x14, x8, 448);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   796 ldy y4, [scratch+4352]                       matrices.py:25
-  MOVK(x16, 0xe8f2, 0);
-  AMX(14, x16); //   927 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
-  MOVK(x7, 0xe8e2, 0);
-  AMX(14, x7); //   931 mac16 z[1::2] += x[58] (*) y[226]            toeplitz.py:42
-  MOVK(x15, 0xe8d2, 0);
-  AMX(14, x15); //   935 mac16 z[1::2] += x[122] (*) y[210]           toeplitz.py:42
-  MOVK(x9, 0xe8c2, 0);
-  AMX(14, x9); //   939 mac16 z[1::2] += x[186] (*) y[194]           toeplitz.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x8630, 16);
-  AMX(8, x10); //   948 extrh.x4 y[128] = z[3]                       toeplitz.py:56
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   808 ldy y6, [constants]                          strides.py:19
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   810 ldx x4, [constants]                          strides.py:19
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x8610, 16);
-  AMX(8, x12); //   952 extrh.x4 x[0] = z[1]                         toeplitz.py:56
-  MOVK(x11, 0x100, 48);
-  AMX(4, x11); //   952 ldz z1, [constants]                          strides.py:19
-  MOVZ(x5, 0x40, 0);
-  MOVK(x5, 0x906, 16);
-  MOVK(x5, 0x8000, 48);
-  AMX(14, x5); //   943 mac16 z[16] = x[384] * y[64]                 saber.py:56
-  AMX(1, x11); //   820 ldy y1, [constants]                          strides.py:19
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   822 ldx x7, [constants]                          strides.py:19
-  MOVK(x16, 0xe070, 0);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   970 vecint z[1] += x[504] + y[112]               toeplitz.py:68
-  MOVK(x16, 0xe0b0, 0);
-  MOVK(x16, 0x82f0, 16);
-  AMX(18, x16); //   966 vecint.x4 z[15] += x[56] + y[176]            toeplitz.py:68
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x8650, 16);
-  AMX(8, x6); //   956 extrh.x4 x[320] = z[5]                       toeplitz.py:56
-  ADD(x14, x10, 4194304);
-  AMX(8, x14); //   960 extrh.x4 y[128] = z[7]                       toeplitz.py:56
-  MOVK(x16, 0xa060, 0);
-  MOVK(x16, 0x14, 16);
-  AMX(18, x16); //   978 vecint z[1] += x[296] + y[96]                toeplitz.py:68
-  AMX(0, x11); //   840 ldx x1, [constants]                          strides.py:19
-  MOVK(x16, 0xa0a0, 0);
-  MOVK(x16, 0x82f5, 16);
-  AMX(18, x16); //   974 vecint.x4 z[15] += x[360] + y[160]           toeplitz.py:68
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x8690, 16);
-  AMX(8, x7); //   964 extrh.x4 x[128] = z[9]                       toeplitz.py:56
-  AMX(0, x8); //   848 ldx x6, [constants]                          strides.py:19
-  ADD(x15, x10, 8388608);
-  AMX(8, x15); //   968 extrh.x4 y[128] = z[11]                      toeplitz.py:56
-  ADD(x9, x16, -16);
-  ADD(x9, x9, -212992);
-  AMX(18, x9); //   982 vecint.x4 z[15] += x[152] + y[144]           toeplitz.py:68
-  MOVK(x16, 0x6050, 0);
-  MOVK(x16, 0x11, 16);
-  AMX(18, x16); //   986 vecint z[1] += x[88] + y[80]                 toeplitz.py:68
-  ADD(x10, x1, 832);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   860 ldy y4, [a+832]                              saber.py:56
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x86d0, 16);
-  AMX(8, x12); //   972 extrh.x4 x[448] = z[13]                      toeplitz.py:56
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x410, 16);
-  AMX(8, x5); //   995 extrh y[320] = z[1]                          toeplitz.py:69
-  MOVK(x9, 0x2140, 0);
-  MOVK(x9, 0x3e6, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(18, x9); //  1009 vecint z[62] -= x[392] + y[320]              saber.py:104
-  ADD(x13, x3, 640);
-  ADD(x13, x13, 4096);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   872 ldx x6, [scratch+4736]                       pieces.py:51
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   874 ldx x3, [constants]                          strides.py:19
-  MOVZ(x6, 0x22e0, 16);
-  MOVK(x6, 0xc02, 48);
-  AMX(18, x6); //   944 vecint z[46] = z.u16 >> 3 round              saber.py:42
-  ADD(x14, x13, 64);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   876 ldy y3, [scratch+4800]                       pieces.py:51
-  ADD(x11, x1, 2176);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   878 ldx x5, [a+2176]                             saber.py:56
-  MOVK(x6, 0x20e0, 16);
-  AMX(18, x6); //   945 vecint z[14] = z.u16 >> 3 round              saber.py:42
-  MOVK(x16, 0x2000, 0);
-  MOVK(x16, 0x3f2, 16);
-  AMX(18, x16); //   989 vecint z[63] += x[136] + y[0]                saber.py:104
-  ADD(x7, x1, 2240);
-  AMX(1, x7); //   884 ldy y0, [a+2240]                             saber.py:56
-  ADD(x15, x13, 128);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   886 ldy y1, [scratch+4864]                       pieces.py:51
-  ADD(x10, x1, 3776);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   888 ldy y2, [a+3776]                             saber.py:56
-  MOVK(x6, 0x21e0, 16);
-  AMX(18, x6); //   946 vecint z[30] = z.u16 >> 3 round              saber.py:42
-  ADD(x12, x0, 320);
-  MOVK(x12, 0x1e00, 48);
-  AMX(5, x12); //   976 stz z30, [out+320]                           saber.py:42
-  MOVK(x16, 0x21c0, 0);
-  MOVK(x16, 0x2f1, 16);
-  AMX(18, x16); //   990 vecint z[47] += x[72] + y[448]               pieces.py:28
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x4c0, 16);
-  AMX(8, x5); //   943 extrh y[448] = z[12]                         toeplitz.py:56
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x400, 16);
-  AMX(8, x9); //   944 extrh x[192] = z[0]                          toeplitz.py:69
-  MOVK(x16, 0x188, 0);
-  MOVK(x16, 0x3f3, 16);
-  AMX(18, x16); //   993 vecint z[63] += x[192] + y[392]              saber.py:104
-  MOVK(x16, 0x20c0, 0);
-  MOVK(x16, 0xf7, 16);
-  AMX(18, x16); //   991 vecint z[15] += x[456] + y[192]              pieces.py:28
-  ADD(x13, x1, 704);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   912 ldy y3, [a+704]                              saber.py:56
-  MOVZ(x8, 0x3f6, 16);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   997 vecint z[63] += x[384] + 0                   saber.py:104
-  MOVK(x6, 0x23f0, 16);
-  AMX(18, x6); //  1001 vecint z[63] = z.u16 >> 3 round              saber.py:42
-  ADD(x14, x0, 384);
-  MOVK(x14, 0x2e00, 48);
-  AMX(5, x14); //   977 stz z46, [out+384]                           saber.py:42
-  ADD(x11, x0, 192);
-  MOVK(x11, 0x3f00, 48);
-  AMX(5, x11); //  1010 stz z63, [out+192]                           saber.py:42
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x500, 16);
-  AMX(8, x7); //   978 extrh x[448] = z[16]                         saber.py:56
-  ADD(x15, x16, 3968);
-  ADD(x15, x15, 16314368);
-  AMX(18, x15); //   992 vecint z[31] += x[8] + y[64]                 pieces.py:28
-  MOVK(x6, 0x21f0, 16);
-  AMX(18, x6); //   998 vecint z[31] = z.u16 >> 3 round              saber.py:42
-  ADD(x10, x1, 3840);
-  MOVK(x10, 0x6100, 48);
-  AMX(1, x10); //   940 ldy y1,y5, [a+3840]                          saber.py:56
-  ADD(x12, x0, 64);
-  MOVK(x12, 0x1f00, 48);
-  AMX(5, x12); //  1007 stz z31, [out+64]                            saber.py:42
-  ADD(x5, x1, 512);
-  MOVK(x5, 0x4200, 48);
-  AMX(0, x5); //   944 ldx x2,x3, [a+512]                           saber.py:56
-  ADD(x9, x1, 768);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   948 ldy y7, [a+768]                              saber.py:56
-  MOVK(x6, 0xa0f0, 16);
-  AMX(18, x6); //   995 vecint.x2 z[15] = z.u16 >> 3 round           saber.py:42
-  ADD(x16, x0, 128);
-  MOVK(x16, 0x2f00, 48);
-  AMX(5, x16); //  1005 stz z47, [out+128]                           saber.py:42
-  ADD(x13, x0, 0);
-  MOVK(x13, 0xf00, 48);
-  AMX(5, x13); //  1006 stz z15, [out]                               saber.py:42
-  MOVZ(x8, 0x3810, 16);
-  AMX(14, x8); //  1011 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  MOVK(x15, 0xc0, 0);
-  MOVK(x15, 0x17, 16);
-  AMX(18, x15); //  1015 vecint z[1] += x[448] + y[192]               pieces.py:62
-  ADD(x14, x15, 256);
-  ADD(x14, x14, 1769472);
-  AMX(18, x14); //  1016 vecint z[3] += x[128] + y[448]               pieces.py:62
-  ADD(x11, x9, 3200);
-  AMX(1, x11); //   950 ldy y7, [a+3968]                             saber.py:56
-  ADD(x7, x15, 64);
-  ADD(x7, x7, 3932160);
-  AMX(18, x7); //  1017 vecint z[5] += x[192] + y[256]               pieces.py:62
-  ADD(x10, x1, 3712);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   953 ldx x3, [a+3712]                             saber.py:56
-  MOVK(x14, 0x1b3, 16);
-  AMX(18, x14); //  1018 vecint z[27] += x[192] + y[448]              pieces.py:62
-  ADD(x12, x10, -2752);
-  AMX(0, x12); //   955 ldx x3, [a+960]                              saber.py:56
-  ADD(x5, x15, 8126464);
-  AMX(18, x5); //  1019 vecint z[9] += x[192] + y[192]               pieces.py:62
-  ADD(x9, x10, -1280);
-  AMX(1, x9); //   957 ldy y3, [a+2432]                             saber.py:56
-  ADD(x6, x15, 16646144);
-  AMX(18, x6); //  1020 vecint z[17] += x[320] + y[192]              pieces.py:62
-  ADD(x16, x1, 2496);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   961 ldx x5, [a+2496]                             saber.py:56
-  MOVZ(x13, 0x135, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1021 vecint z[19] += x[320] + y[0]                pieces.py:62
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x410, 16);
-  AMX(8, x8); //  1024 extrh x[256] = z[1]                          pieces.py:63
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x600, 16);
-  AMX(8, x15); //   979 extrh x[0] = z[32]                           saber.py:56
-  ADD(x11, x1, 4032);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   969 ldx x1, [a+4032]                             saber.py:56
-  ADD(x7, x13, 128);
-  ADD(x7, x7, 10223616);
-  AMX(18, x7); //  1022 vecint z[29] += x[64] + y[128]               pieces.py:62
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x450, 16);
-  AMX(8, x10); //  1026 extrh x[64] = z[5]                           pieces.py:63
-  ADD(x14, x1, 2112);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   973 ldx x2, [a+2112]                             saber.py:56
-  ADD(x12, x3, 2816);
-  ADD(x12, x12, 4096);
-  MOVK(x12, 0x700, 48);
-  AMX(2, x12); //   992 stx x7, [scratch+6912]                       saber.py:56
-  ADD(x5, x3, 2624);
-  ADD(x5, x5, 4096);
-  AMX(2, x5); //   993 stx x0, [scratch+6720]                       saber.py:56
-  ADD(x9, x9, -384);
-  AMX(0, x9); //   977 ldx x3, [a+2048]                             saber.py:56
-  ADD(x6, x1, 2304);
-  MOVK(x6, 0x6700, 48);
-  AMX(1, x6); //   979 ldy y7,y3, [a+2304]                          saber.py:56
-  ADD(x16, x13, -3648);
-  ADD(x16, x16, -6418432);
-  AMX(18, x16); //  1023 vecint z[13] += x[192] + y[448]              pieces.py:62
-  ADD(x13, x9, 1600);
-  AMX(0, x13); //   983 ldx x3, [a+3648]                             saber.py:56
-  ADD(x8, x7, -3904);
-  ADD(x8, x8, -4059136);
-  AMX(18, x8); //  1024 vecint z[25] += x[192] + y[320]              pieces.py:62
-  ADD(x15, x1, 3584);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   985 ldx x5, [a+3584]                             saber.py:56
-  ADD(x11, x7, -64);
-  ADD(x11, x11, -6029312);
-  AMX(18, x11); //  1025 vecint z[23] += x[320] + y[64]               pieces.py:62
-  ADD(x7, x7, -4032);
-  ADD(x7, x7, -14610432);
-  AMX(18, x7); //  1026 vecint z[15] += x[128] + y[192]              pieces.py:62
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x4d0, 16);
-  AMX(8, x10); //  1032 extrh x[320] = z[13]                         pieces.py:63
-  MOVZ(x14, 0xb0, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1027 vecint z[11] += x[0] + y[0]                  pieces.py:62
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x490, 16);
-  AMX(8, x12); //  1028 extrh x[192] = z[9]                          pieces.py:63
-  ADD(x5, x1, 896);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   990 ldy y4, [a+896]                              saber.py:56
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x4b0, 16);
-  AMX(8, x9); //  1036 extrh x[0] = z[11]                           pieces.py:63
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x700, 16);
-  AMX(8, x6); //   991 extrh x[128] = z[48]                         saber.py:56
-  ADD(x16, x3, 2752);
-  ADD(x16, x16, 4096);
-  MOVK(x16, 0x200, 48);
-  AMX(2, x16); //  1006 stx x2, [scratch+6848]                       saber.py:56
-  ADD(x13, x3, 2496);
-  ADD(x13, x13, 4096);
-  AMX(2, x13); //  1050 stx x0, [scratch+6592]                       pieces.py:63
-  ADD(x8, x13, -1152);
-  MOVK(x8, 0x500, 48);
-  AMX(2, x8); //  1048 stx x5, [scratch+5440]                       pieces.py:63
-  ADD(x15, x3, 1024);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //   994 ldy y3, [scratch+1024]                       saber.py:94
-  ADD(x11, x1, 640);
-  AMX(0, x11); //   996 ldx x0, [a+640]                              saber.py:56
-  ADD(x7, x14, -3840);
-  ADD(x7, x7, -4190208);
-  AMX(18, x7); //  1028 vecint z[7] += x[0] + y[256]                 pieces.py:62
-  ADD(x10, x13, -384);
-  MOVK(x10, 0x400, 48);
-  AMX(2, x10); //  1039 stx x4, [scratch+6208]                       pieces.py:63
-  ADD(x14, x14, 128);
-  ADD(x14, x14, 10616832);
-  AMX(18, x14); //  1029 vecint z[21] += x[128] + y[128]              pieces.py:62
-  ADD(x12, x13, -1280);
-  MOVK(x12, 0x100, 48);
-  AMX(2, x12); //  1040 stx x1, [scratch+5312]                       pieces.py:63
-  ADD(x5, x1, 512);
-  AMX(0, x5); //   998 ldx x0, [a+512]                              saber.py:56
-  ADD(x9, x3, 256);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  1000 ldy y2, [scratch+256]                        saber.py:94
-  ADD(x6, x3, 384);
-  MOVK(x6, 0x4700, 48);
-  AMX(1, x6); //  1002 ldy y7,y0, [scratch+384]                     matrices.py:25
-  ADD(x16, x3, 0);
-  MOVK(x16, 0x4400, 48);
-  AMX(1, x16); //  1007 ldy y4,y5, [scratch]                         matrices.py:25
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x4f0, 16);
-  AMX(8, x13); //  1035 extrh x[128] = z[15]                         pieces.py:63
-  ADD(x8, x1, 576);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1011 ldx x5, [a+576]                              saber.py:56
-  ADD(x15, x15, 1856);
-  ADD(x15, x15, 4096);
-  AMX(2, x15); //  1042 stx x3, [scratch+6976]                       pieces.py:63
-  ADD(x11, x0, 256);
-  MOVK(x11, 0xe00, 48);
-  AMX(5, x11); //  1008 stz z14, [out+256]                           saber.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x590, 16);
-  AMX(8, x7); //  1033 extrh x[256] = z[25]                         pieces.py:63
-  ADD(x10, x10, -384);
-  AMX(2, x10); //  1049 stx x4, [scratch+5824]                       pieces.py:63
-  ADD(x14, x7, 2097152);
-  AMX(8, x14); //  1027 extrh x[256] = z[27]                         pieces.py:63
-  ADD(x12, x3, 192);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  1013 ldy y1, [scratch+192]                        matrices.py:25
-  ADD(x5, x9, 2112);
-  ADD(x5, x5, 4096);
-  AMX(2, x5); //  1051 stx x2, [scratch+6464]                       pieces.py:63
-  ADD(x9, x13, 14680064);
-  AMX(8, x9); //  1031 extrh x[128] = z[29]                         pieces.py:63
-  ADD(x6, x10, -128);
-  AMX(2, x6); //  1041 stx x4, [scratch+5696]                       pieces.py:63
-  ADD(x16, x7, -2097152);
-  AMX(8, x16); //  1034 extrh x[256] = z[23]                         pieces.py:63
-  ADD(x13, x10, 128);
-  AMX(2, x13); //  1052 stx x4, [scratch+5952]                       pieces.py:63
-  ADD(x8, x7, -6291456);
-  AMX(8, x8); //  1030 extrh x[256] = z[19]                         pieces.py:63
-  ADD(x15, x5, -896);
-  AMX(2, x15); //  1053 stx x2, [scratch+5568]                       pieces.py:63
-  MOVK(x9, 0x470, 16);
-  AMX(8, x9); //  1037 extrh x[128] = z[7]                          pieces.py:63
-  MOVZ(x11, 0x3e6, 16);
-  MOVK(x11, 0x8005, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1030 vecint z[62] -= x[384] + 0                   saber.py:104
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x550, 16);
-  AMX(8, x7); //  1038 extrh x[384] = z[21]                         pieces.py:63
-  ADD(x10, x5, -384);
-  MOVK(x10, 0x600, 48);
-  AMX(2, x10); //  1054 stx x6, [scratch+6080]                       pieces.py:63
-  MOVZ(x14, 0x23e0, 16);
-  MOVK(x14, 0xc02, 48);
-  AMX(18, x14); //  1034 vecint z[62] = z.u16 >> 3 round              saber.py:42
-  ADD(x12, x0, 448);
-  MOVK(x12, 0x3e00, 48);
-  AMX(5, x12); //  1043 stz z62, [out+448]                           saber.py:42
-  ADD(x5, x7, -4194304);
-  AMX(8, x5); //  1029 extrh x[384] = z[17]                         pieces.py:63
-  ADD(x6, x10, 256);
-  AMX(2, x6); //  1043 stx x6, [scratch+6336]                       pieces.py:63
-  MOVK(x7, 0x430, 16);
-  AMX(8, x7); //  1025 extrh x[384] = z[3]                          pieces.py:63
-  MOVZ(x16, 0x72, 0);
-  MOVK(x16, 0x806, 16);
-  AMX(14, x16); //  1044 mac16 z[0::2] = x[384] (*) y[114]            toeplitz.py:42
-  MOVZ(x13, 0x62, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //  1048 mac16 z[0::2] += x[64] (*) y[98]             toeplitz.py:42
-  MOVZ(x8, 0x132, 0);
-  MOVK(x8, 0x810, 16);
-  AMX(14, x8); //  1039 mac16 z[1::2] = x[0] (*) y[306]              toeplitz.py:42
-  ADD(x15, x1, 640);
-  AMX(0, x15); //  1027 ldx x0, [a+640]                              saber.py:56
-  MOVZ(x9, 0x122, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //  1052 mac16 z[1::2] += x[320] (*) y[290]           toeplitz.py:42
-  ADD(x11, x1, 704);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  1029 ldx x5, [a+704]                              saber.py:56
-  MOVZ(x10, 0x112, 0);
-  MOVK(x10, 0x10, 16);
-  AMX(14, x10); //  1056 mac16 z[1::2] += x[0] (*) y[274]             toeplitz.py:42
-  ADD(x14, x9, -32);
-  AMX(14, x14); //  1060 mac16 z[1::2] += x[320] (*) y[258]           toeplitz.py:42
-  ADD(x12, x1, 512);
-  AMX(0, x12); //  1031 ldx x0, [a+512]                              saber.py:56
-  MOVZ(x5, 0x52, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //  1064 mac16 z[0::2] += x[128] (*) y[82]            toeplitz.py:42
-  MOVZ(x6, 0x42, 0);
-  MOVK(x6, 0x3, 16);
-  AMX(14, x6); //  1068 mac16 z[0::2] += x[192] (*) y[66]            toeplitz.py:42
-  ADD(x7, x1, 640);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1033 ldx x1, [a+640]                              saber.py:56
-  ADD(x16, x3, 768);
-  MOVK(x16, 0x4100, 48);
-  AMX(1, x16); //  1035 ldy y1,y2, [scratch+768]                     matrices.py:25
-  MOVZ(x13, 0xf9f2, 0);
-  MOVK(x13, 0x17, 16);
-  AMX(14, x13); //  1072 mac16 z[1::2] += x[510] (*) y[498]           toeplitz.py:42
-  MOVK(x12, 0x4700, 48);
-  AMX(0, x12); //  1044 ldx x7,x0, [a+512]                           saber.py:56
-  ADD(x8, x13, -16);
-  AMX(14, x8); //  1076 mac16 z[1::2] += x[510] (*) y[482]           toeplitz.py:42
-  ADD(x9, x3, 2816);
-  ADD(x9, x9, 4096);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  1055 ldx x7, [scratch+6912]                       saber.py:56
-  ADD(x11, x9, 64);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1073 ldx x3, [scratch+6976]                       pieces.py:63
-  MOVK(x10, 0xf9d2, 0);
-  AMX(14, x10); //  1080 mac16 z[1::2] += x[62] (*) y[466]            toeplitz.py:42
-  MOVK(x7, 0x4000, 48);
-  AMX(0, x7); //  1057 ldx x0,x1, [a+640]                           saber.py:56
-  ADD(x14, x10, -16);
-  AMX(14, x14); //  1084 mac16 z[1::2] += x[62] (*) y[450]            toeplitz.py:42
-  MOVK(x12, 0x4000, 48);
-  AMX(0, x12); //  1061 ldx x0,x1, [a+512]                           saber.py:56
-  ADD(x5, x13, -2432);
-  AMX(14, x5); //  1088 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
-  ADD(x6, x10, -2416);
-  AMX(14, x6); //  1092 mac16 z[1::2] += x[60] (*) y[98]             toeplitz.py:42
-  AMX(0, x15); //  1065 ldx x0, [a+640]                              saber.py:56
-  ADD(x16, x1, 576);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //  1067 ldx x7, [a+576]                              saber.py:56
-  ADD(x13, x13, -2464);
-  AMX(14, x13); //  1096 mac16 z[1::2] += x[508] (*) y[82]            toeplitz.py:42
-  AMX(0, x7); //  1069 ldx x0,x1, [a+640]                           saber.py:56
-  ADD(x8, x10, -2448);
-  AMX(14, x8); //  1100 mac16 z[1::2] += x[60] (*) y[66]             toeplitz.py:42
-  ADD(x9, x3, 576);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  1075 ldy y4, [scratch+576]                        matrices.py:25
-  ADD(x11, x3, 640);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  1077 ldy y5, [scratch+640]                        saber.py:94
-  ADD(x10, x11, 1472);
-  ADD(x10, x10, 4096);
-  AMX(0, x10); //  1079 ldx x5, [scratch+6208]                       pieces.py:63
-  MOVZ(x14, 0xf932, 0);
-  MOVK(x14, 0x5, 16);
-  AMX(14, x14); //  1104 mac16 z[0::2] += x[382] (*) y[306]           toeplitz.py:42
-  ADD(x12, x3, 1344);
-  AMX(1, x12); //  1081 ldy y0, [scratch+1344]                       matrices.py:25
-  ADD(x5, x12, 3968);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1083 ldx x7, [scratch+5312]                       pieces.py:63
-  ADD(x6, x3, 960);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  1085 ldy y2, [scratch+960]                        matrices.py:25
-  MOVZ(x15, 0xf922, 0);
-  MOVK(x15, 0x6, 16);
-  AMX(14, x15); //  1108 mac16 z[0::2] += x[446] (*) y[290]           toeplitz.py:42
-  ADD(x16, x12, 3968);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1087 ldx x1, [scratch+5312]                       pieces.py:63
-  MOVZ(x13, 0xf912, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //  1112 mac16 z[0::2] += x[126] (*) y[274]           toeplitz.py:42
-  MOVZ(x7, 0xf902, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //  1116 mac16 z[0::2] += x[190] (*) y[258]           toeplitz.py:42
-  AMX(0, x5); //  1089 ldx x7, [scratch+5312]                       pieces.py:63
-  ADD(x8, x14, -2176);
-  AMX(14, x8); //  1120 mac16 z[0::2] += x[380] (*) y[178]           toeplitz.py:42
-  ADD(x9, x15, -2176);
-  AMX(14, x9); //  1124 mac16 z[0::2] += x[444] (*) y[162]           toeplitz.py:42
-  ADD(x11, x16, -3904);
-  AMX(1, x11); //  1091 ldy y1, [scratch+1408]                       saber.py:94
-  AMX(0, x16); //  1093 ldx x1, [scratch+5312]                       pieces.py:63
-  AMX(0, x5); //  1095 ldx x7, [scratch+5312]                       pieces.py:63
-  ADD(x10, x13, -2176);
-  AMX(14, x10); //  1128 mac16 z[0::2] += x[124] (*) y[146]           toeplitz.py:42
-  ADD(x14, x7, -2176);
-  AMX(14, x14); //  1132 mac16 z[0::2] += x[188] (*) y[130]           toeplitz.py:42
-  ADD(x12, x8, -2176);
-  AMX(14, x12); //  1136 mac16 z[0::2] += x[378] (*) y[50]            toeplitz.py:42
-  MOVK(x15, 0xe822, 0);
-  AMX(14, x15); //  1140 mac16 z[0::2] += x[442] (*) y[34]            toeplitz.py:42
-  AMX(0, x16); //  1097 ldx x1, [scratch+5312]                       pieces.py:63
-  MOVK(x13, 0xe812, 0);
-  AMX(14, x13); //  1144 mac16 z[0::2] += x[122] (*) y[18]            toeplitz.py:42
-  MOVK(x7, 0xe802, 0);
-  AMX(14, x7); //  1148 mac16 z[0::2] += x[186] (*) y[2]             toeplitz.py:42
-  ADD(x6, x16, -3584);
-  AMX(1, x6); //  1099 ldy y1, [scratch+1728]                       matrices.py:25
-  ADD(x8, x3, 1792);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  1101 ldy y2, [scratch+1792]                       saber.py:94
-  ADD(x9, x3, 1152);
-  MOVK(x9, 0x4700, 48);
-  AMX(1, x9); //  1103 ldy y7,y0, [scratch+1152]                    matrices.py:25
-  ADD(x11, x5, 128);
-  AMX(0, x11); //  1107 ldx x7, [scratch+5440]                       pieces.py:63
-  ADD(x5, x3, 2368);
-  ADD(x5, x5, 4096);
-  AMX(0, x5); //  1109 ldx x0, [scratch+6464]                       pieces.py:63
-  ADD(x10, x16, 1024);
-  AMX(0, x10); //  1111 ldx x1, [scratch+6336]                       pieces.py:63
-  ADD(x14, x3, 2176);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1113 ldy y5, [scratch+2176]                       saber.py:94
-  ADD(x12, x3, 2112);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //  1115 ldy y4, [scratch+2112]                       matrices.py:25
-  ADD(x15, x5, 128);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //  1117 ldx x6, [scratch+6592]                       pieces.py:63
-  MOVZ(x16, 0x72, 0);
-  MOVK(x16, 0x7, 16);
-  AMX(14, x16); //  1152 mac16 z[0::2] += x[448] (*) y[114]           toeplitz.py:42
-  MOVZ(x13, 0x62, 0);
-  AMX(14, x13); //  1156 mac16 z[0::2] += x[0] (*) y[98]              toeplitz.py:42
-  MOVZ(x7, 0x52, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //  1160 mac16 z[0::2] += x[64] (*) y[82]             toeplitz.py:42
-  MOVZ(x6, 0x42, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(14, x6); //  1164 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
-  ADD(x8, x16, -1856);
-  AMX(14, x8); //  1168 mac16 z[0::2] += x[446] (*) y[306]           toeplitz.py:42
-  MOVK(x16, 0xf922, 0);
-  AMX(14, x16); //  1172 mac16 z[0::2] += x[510] (*) y[290]           toeplitz.py:42
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  1119 ldx x5, [scratch+6464]                       pieces.py:63
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1121 ldx x3, [scratch+6336]                       pieces.py:63
-  ADD(x9, x5, 448);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1123 ldx x1, [scratch+6912]                       saber.py:56
-  ADD(x11, x1, 512);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1125 ldx x2, [a+512]                              saber.py:56
-  MOVZ(x14, 0xe9f2, 0);
-  MOVK(x14, 0x11, 16);
-  AMX(14, x14); //  1176 mac16 z[1::2] += x[122] (*) y[498]           toeplitz.py:42
-  MOVK(x11, 0x5700, 48);
-  AMX(0, x11); //  1127 ldx x7,x0,x1,x2, [a+512]                     saber.py:56
-  MOVZ(x12, 0xe9e2, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //  1180 mac16 z[1::2] += x[506] (*) y[482]           toeplitz.py:42
-  MOVZ(x15, 0xe9d2, 0);
-  MOVK(x15, 0x10, 16);
-  AMX(14, x15); //  1184 mac16 z[1::2] += x[58] (*) y[466]            toeplitz.py:42
-  ADD(x13, x14, -48);
-  AMX(14, x13); //  1188 mac16 z[1::2] += x[122] (*) y[450]           toeplitz.py:42
-  ADD(x7, x3, 2304);
-  MOVK(x7, 0x4700, 48);
-  AMX(1, x7); //  1135 ldy y7,y0, [scratch+2304]                    matrices.py:25
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1139 ldx x6, [scratch+6336]                       pieces.py:63
-  MOVZ(x6, 0xf912, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(14, x6); //  1192 mac16 z[0::2] += x[382] (*) y[274]           toeplitz.py:42
-  ADD(x8, x3, 1536);
-  MOVK(x8, 0x4100, 48);
-  AMX(1, x8); //  1141 ldy y1,y2, [scratch+1536]                    matrices.py:25
-  ADD(x16, x10, 384);
-  AMX(0, x16); //  1145 ldx x6, [scratch+6720]                       saber.py:56
-  MOVZ(x5, 0xf902, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //  1196 mac16 z[0::2] += x[254] (*) y[258]           toeplitz.py:42
-  ADD(x9, x3, 2496);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  1147 ldy y3, [scratch+2496]                       matrices.py:25
-  ADD(x14, x1, 2176);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  1149 ldx x3, [a+2176]                             saber.py:56
-  ADD(x11, x1, 2240);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  1151 ldx x1, [a+2240]                             saber.py:56
-  ADD(x12, x1, 2048);
-  MOVK(x12, 0x4700, 48);
-  AMX(0, x12); //  1153 ldx x7,x0, [a+2048]                          saber.py:56
-  MOVZ(x15, 0x72, 0);
-  MOVK(x15, 0x17, 16);
-  AMX(14, x15); //  1200 mac16 z[1::2] += x[448] (*) y[114]           toeplitz.py:42
-  MOVZ(x13, 0x62, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //  1204 mac16 z[1::2] += x[0] (*) y[98]              toeplitz.py:42
-  MOVZ(x7, 0x52, 0);
-  MOVK(x7, 0x13, 16);
-  AMX(14, x7); //  1208 mac16 z[1::2] += x[192] (*) y[82]            toeplitz.py:42
-  MOVZ(x10, 0x42, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //  1212 mac16 z[1::2] += x[64] (*) y[66]             toeplitz.py:42
-  ADD(x6, x8, 384);
-  AMX(1, x6); //  1157 ldy y1,y2, [scratch+1920]                    matrices.py:25
-  ADD(x8, x15, -2048);
-  AMX(14, x8); //  1216 mac16 z[1::2] += x[446] (*) y[114]           toeplitz.py:42
-  MOVK(x14, 0x4100, 48);
-  AMX(0, x14); //  1161 ldx x1,x2, [a+2176]                          saber.py:56
-  MOVK(x15, 0xf862, 0);
-  AMX(14, x15); //  1220 mac16 z[1::2] += x[510] (*) y[98]            toeplitz.py:42
-  ADD(x5, x9, 4096);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  1165 ldx x5, [scratch+6592]                       pieces.py:63
-  AMX(0, x16); //  1167 ldx x6, [scratch+6720]                       saber.py:56
-  ADD(x9, x10, -2032);
-  AMX(14, x9); //  1224 mac16 z[1::2] += x[62] (*) y[82]             toeplitz.py:42
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1169 ldx x7, [a+2048]                             saber.py:56
-  MOVK(x10, 0xf842, 0);
-  AMX(14, x10); //  1228 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
-  ADD(x11, x8, -1664);
-  AMX(14, x11); //  1232 mac16 z[1::2] += x[444] (*) y[498]           toeplitz.py:42
-  ADD(x13, x3, 2560);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  1171 ldy y4, [scratch+2560]                       saber.py:94
-  ADD(x7, x13, 3776);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  1173 ldx x3, [scratch+6336]                       pieces.py:63
-  AMX(0, x14); //  1175 ldx x1,x2, [a+2176]                          saber.py:56
-  ADD(x6, x15, -1664);
-  AMX(14, x6); //  1236 mac16 z[1::2] += x[508] (*) y[482]           toeplitz.py:42
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1179 ldx x6, [scratch+6592]                       pieces.py:63
-  ADD(x8, x13, 2880);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1181 ldx x7, [scratch+5440]                       pieces.py:63
-  ADD(x15, x9, -1664);
-  AMX(14, x15); //  1240 mac16 z[1::2] += x[60] (*) y[466]            toeplitz.py:42
-  ADD(x16, x10, -1664);
-  AMX(14, x16); //  1244 mac16 z[1::2] += x[124] (*) y[450]           toeplitz.py:42
-  ADD(x9, x13, 3776);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1183 ldx x2, [scratch+6336]                       pieces.py:63
-  MOVZ(x12, 0xf0f2, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //  1248 mac16 z[0::2] += x[444] (*) y[242]           toeplitz.py:42
-  ADD(x10, x13, 3904);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  1185 ldx x1, [scratch+6464]                       pieces.py:63
-  ADD(x11, x10, -3584);
-  AMX(1, x11); //  1187 ldy y1, [scratch+2880]                       matrices.py:25
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  1189 ldx x6, [scratch+5440]                       pieces.py:63
-  MOVK(x10, 0x0, 48);
-  AMX(0, x10); //  1191 ldx x0, [scratch+6464]                       pieces.py:63
-  MOVZ(x13, 0xf0e2, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //  1252 mac16 z[0::2] += x[508] (*) y[226]           toeplitz.py:42
-  MOVZ(x14, 0xf0d2, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //  1256 mac16 z[0::2] += x[124] (*) y[210]           toeplitz.py:42
-  MOVZ(x6, 0xf0c2, 0);
-  MOVK(x6, 0x3, 16);
-  AMX(14, x6); //  1260 mac16 z[0::2] += x[252] (*) y[194]           toeplitz.py:42
-  AMX(0, x7); //  1193 ldx x3, [scratch+6336]                       pieces.py:63
-  ADD(x5, x9, -3392);
-  AMX(1, x5); //  1195 ldy y2, [scratch+2944]                       saber.py:94
-  MOVZ(x15, 0xe872, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //  1264 mac16 z[0::2] += x[378] (*) y[114]           toeplitz.py:42
-  MOVK(x8, 0x0, 48);
-  AMX(0, x8); //  1197 ldx x0, [scratch+5440]                       pieces.py:63
-  MOVZ(x16, 0xe862, 0);
-  AMX(14, x16); //  1268 mac16 z[0::2] += x[58] (*) y[98]             toeplitz.py:42
-  ADD(x9, x14, -2176);
-  AMX(14, x9); //  1272 mac16 z[0::2] += x[122] (*) y[82]            toeplitz.py:42
-  ADD(x12, x7, -640);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1199 ldx x7, [scratch+5696]                       pieces.py:63
-  ADD(x11, x3, 2688);
-  MOVK(x11, 0x4700, 48);
-  AMX(1, x11); //  1201 ldy y7,y0, [scratch+2688]                    matrices.py:25
-  ADD(x10, x11, 3264);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //  1205 ldx x5, [scratch+5952]                       pieces.py:63
-  ADD(x13, x7, -3008);
-  AMX(1, x13); //  1207 ldy y3, [scratch+3328]                       saber.py:94
-  ADD(x14, x11, 3136);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1209 ldx x6, [scratch+5824]                       pieces.py:63
-  ADD(x6, x3, 3648);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1211 ldy y4, [scratch+3648]                       matrices.py:25
-  ADD(x7, x6, 1920);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1213 ldx x1, [scratch+5568]                       pieces.py:63
-  MOVK(x7, 0x0, 48);
-  AMX(0, x7); //  1215 ldx x0, [scratch+5568]                       pieces.py:63
-  MOVZ(x5, 0xe842, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //  1276 mac16 z[0::2] += x[250] (*) y[66]            toeplitz.py:42
-  ADD(x15, x10, -2240);
-  AMX(1, x15); //  1217 ldy y5, [scratch+3712]                       saber.py:94
-  ADD(x8, x6, 2432);
-  AMX(0, x8); //  1219 ldx x4, [scratch+6080]                       pieces.py:63
-  ADD(x16, x3, 3264);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1221 ldy y2, [scratch+3264]                       matrices.py:25
-  MOVZ(x9, 0xb2, 0);
-  MOVK(x9, 0x5, 16);
-  AMX(14, x9); //  1280 mac16 z[0::2] += x[320] (*) y[178]           toeplitz.py:42
-  MOVZ(x12, 0xa2, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //  1284 mac16 z[0::2] += x[384] (*) y[162]           toeplitz.py:42
-  MOVZ(x11, 0x92, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //  1288 mac16 z[0::2] += x[448] (*) y[146]           toeplitz.py:42
-  MOVZ(x10, 0x82, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //  1292 mac16 z[0::2] += x[64] (*) y[130]            toeplitz.py:42
-  ADD(x13, x9, -1920);
-  AMX(14, x13); //  1296 mac16 z[0::2] += x[318] (*) y[306]           toeplitz.py:42
-  ADD(x14, x1, 2048);
-  MOVK(x14, 0x4200, 48);
-  AMX(0, x14); //  1223 ldx x2,x3, [a+2048]                          saber.py:56
-  ADD(x6, x6, 3072);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  1227 ldx x1, [scratch+6720]                       saber.py:56
-  MOVZ(x5, 0xe9f2, 0);
-  MOVK(x5, 0x11, 16);
-  AMX(14, x5); //  1300 mac16 z[1::2] += x[122] (*) y[498]           toeplitz.py:42
-  MOVZ(x15, 0xe9e2, 0);
-  MOVK(x15, 0x12, 16);
-  AMX(14, x15); //  1304 mac16 z[1::2] += x[186] (*) y[482]           toeplitz.py:42
-  ADD(x16, x16, 832);
-  AMX(1, x16); //  1229 ldy y2, [scratch+4096]                       saber.py:94
-  MOVK(x9, 0xf922, 0);
-  AMX(14, x9); //  1308 mac16 z[0::2] += x[382] (*) y[290]           toeplitz.py:42
-  ADD(x12, x11, -1920);
-  AMX(14, x12); //  1312 mac16 z[0::2] += x[446] (*) y[274]           toeplitz.py:42
-  MOVK(x11, 0xf902, 0);
-  AMX(14, x11); //  1316 mac16 z[0::2] += x[510] (*) y[258]           toeplitz.py:42
-  AMX(0, x8); //  1231 ldx x4, [scratch+6080]                       pieces.py:63
-  ADD(x10, x8, -1600);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1233 ldy y5, [scratch+4480]                       saber.py:94
-  ADD(x13, x6, -2688);
-  AMX(1, x13); //  1235 ldy y1, [scratch+4032]                       matrices.py:25
-  MOVZ(x14, 0xf072, 0);
-  MOVK(x14, 0x4, 16);
-  AMX(14, x14); //  1320 mac16 z[0::2] += x[316] (*) y[114]           toeplitz.py:42
-  AMX(0, x7); //  1237 ldx x0, [scratch+5568]                       pieces.py:63
-  ADD(x6, x8, -1664);
-  AMX(1, x6); //  1239 ldy y4, [scratch+4416]                       matrices.py:25
-  ADD(x5, x9, -2240);
-  AMX(14, x5); //  1324 mac16 z[0::2] += x[380] (*) y[98]            toeplitz.py:42
-  ADD(x15, x12, -2240);
-  AMX(14, x15); //  1328 mac16 z[0::2] += x[444] (*) y[82]            toeplitz.py:42
-  ADD(x16, x11, -2240);
-  AMX(14, x16); //  1332 mac16 z[0::2] += x[508] (*) y[66]            toeplitz.py:42
-  AMX(0, x8); //  1241 ldx x4, [scratch+6080]                       pieces.py:63
-  ADD(x9, x14, -1856);
-  AMX(14, x9); //  1336 mac16 z[0::2] += x[314] (*) y[306]           toeplitz.py:42
-  ADD(x12, x1, 2176);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //  1243 ldx x4, [a+2176]                             saber.py:56
-  MOVZ(x11, 0xe9d2, 0);
-  MOVK(x11, 0x13, 16);
-  AMX(14, x11); //  1340 mac16 z[1::2] += x[250] (*) y[466]           toeplitz.py:42
-  MOVK(x12, 0x4100, 48);
-  AMX(0, x12); //  1245 ldx x1,x2, [a+2176]                          saber.py:56
-  MOVZ(x10, 0xe9c2, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //  1344 mac16 z[1::2] += x[122] (*) y[450]           toeplitz.py:42
-  ADD(x13, x3, 3072);
-  MOVK(x13, 0x4700, 48);
-  AMX(1, x13); //  1249 ldy y7,y0, [scratch+3072]                    matrices.py:25
-  ADD(x14, x7, 1280);
-  AMX(0, x14); //  1253 ldx x0, [scratch+6848]                       saber.py:56
-  ADD(x6, x1, 3584);
-  MOVK(x6, 0x5100, 48);
-  AMX(0, x6); //  1255 ldx x1,x2,x3,x4, [a+3584]                    saber.py:56
-  MOVK(x10, 0x1f2, 0);
-  AMX(14, x10); //  1348 mac16 z[1::2] += x[64] (*) y[498]            toeplitz.py:42
-  MOVZ(x5, 0x1e2, 0);
+  AMX(1, x10); //   511 ldy y4, [scratch+3712]                       saber.py:94
+  MOVZ(x5, 0xf8f2, 0);
   MOVK(x5, 0x12, 16);
-  AMX(14, x5); //  1352 mac16 z[1::2] += x[128] (*) y[482]           toeplitz.py:42
-  MOVK(x11, 0x1d2, 0);
-  AMX(14, x11); //  1356 mac16 z[1::2] += x[192] (*) y[466]           toeplitz.py:42
-  MOVZ(x15, 0x1c2, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //  1360 mac16 z[1::2] += x[256] (*) y[450]           toeplitz.py:42
-  ADD(x16, x13, 768);
-  AMX(1, x16); //  1263 ldy y7,y0, [scratch+3840]                    matrices.py:25
-  ADD(x8, x1, 3776);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  1267 ldx x4, [a+3776]                             saber.py:56
+  AMX(14, x5); //   588 mac16 z[1::2] += x[190] (*) y[242]           toeplitz.py:42
+  MOVZ(x13, 0x42, 0);
+  MOVK(x13, 0x1, 16);
+  AMX(14, x13); //   592 mac16 z[0::2] += x[64] (*) y[66]             toeplitz.py:42
+  MOVZ(x11, 0xf8e2, 0);
+  MOVK(x11, 0x13, 16);
+  AMX(14, x11); //   596 mac16 z[1::2] += x[254] (*) y[226]           toeplitz.py:42
+  ADD(x6, x8, -1152);
+  AMX(0, x6); //   521 ldx x5, [scratch+5120]                       saber.py:56
+  ADD(x7, x1, 3072);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   522 ldx x6, [a+3072]                             saber.py:56
   ADD(x9, x3, 3456);
-  MOVK(x9, 0x4100, 48);
-  AMX(1, x9); //  1269 ldy y1,y2, [scratch+3456]                    matrices.py:25
-  ADD(x12, x10, -2432);
-  AMX(14, x12); //  1364 mac16 z[1::2] += x[62] (*) y[114]            toeplitz.py:42
-  AMX(0, x14); //  1273 ldx x0, [scratch+6848]                       saber.py:56
-  ADD(x13, x5, -2432);
-  AMX(14, x13); //  1368 mac16 z[1::2] += x[126] (*) y[98]            toeplitz.py:42
-  MOVK(x5, 0xf852, 0);
-  AMX(14, x5); //  1372 mac16 z[1::2] += x[190] (*) y[82]            toeplitz.py:42
-  ADD(x6, x15, -2432);
-  AMX(14, x6); //  1376 mac16 z[1::2] += x[254] (*) y[66]            toeplitz.py:42
-  ADD(x10, x10, -4096);
-  AMX(14, x10); //  1380 mac16 z[1::2] += x[60] (*) y[498]            toeplitz.py:42
-  ADD(x11, x13, -1664);
-  AMX(14, x11); //  1384 mac16 z[1::2] += x[124] (*) y[482]           toeplitz.py:42
-  MOVZ(x15, 0xe922, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //  1388 mac16 z[0::2] += x[378] (*) y[290]           toeplitz.py:42
-  MOVZ(x16, 0xe912, 0);
+  MOVK(x9, 0x4000, 48);
+  AMX(1, x9); //   523 ldy y0,y1, [scratch+3456]                    matrices.py:25
+  MOVZ(x12, 0xf832, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //   600 mac16 z[0::2] += x[382] (*) y[50]            toeplitz.py:42
+  AMX(0, x6); //   528 ldx x5, [scratch+5120]                       saber.py:56
+  MOVZ(x16, 0xf822, 0);
   MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  1392 mac16 z[0::2] += x[442] (*) y[274]           toeplitz.py:42
-  ADD(x9, x1, 3712);
-  MOVK(x9, 0x4500, 48);
-  AMX(0, x9); //  1275 ldx x5,x6, [a+3712]                          saber.py:56
-  ADD(x12, x7, -1344);
-  MOVK(x12, 0x4100, 48);
-  AMX(1, x12); //  1279 ldy y1,y2, [scratch+4224]                    matrices.py:25
-  AMX(0, x8); //  1283 ldx x4, [a+3776]                             saber.py:56
-  ADD(x13, x5, -1664);
-  AMX(14, x13); //  1396 mac16 z[1::2] += x[188] (*) y[466]           toeplitz.py:42
-  AMX(0, x7); //  1285 ldx x0, [scratch+5568]                       pieces.py:63
-  MOVZ(x5, 0xe902, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //  1400 mac16 z[0::2] += x[506] (*) y[258]           toeplitz.py:42
-  AMX(0, x14); //  1287 ldx x0, [scratch+6848]                       saber.py:56
-  ADD(x6, x6, -1664);
-  AMX(14, x6); //  1404 mac16 z[1::2] += x[252] (*) y[450]           toeplitz.py:42
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1289 ldx x7, [constants]                          strides.py:19
-  MOVZ(x11, 0xe872, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //  1408 mac16 z[1::2] += x[58] (*) y[114]            toeplitz.py:42
-  MOVZ(x15, 0xe862, 0);
-  MOVK(x15, 0x11, 16);
-  AMX(14, x15); //  1412 mac16 z[1::2] += x[122] (*) y[98]            toeplitz.py:42
-  ADD(x16, x13, -2432);
-  AMX(14, x16); //  1416 mac16 z[1::2] += x[186] (*) y[82]            toeplitz.py:42
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  1291 ldy y3, [constants]                          strides.py:19
+  AMX(14, x16); //   604 mac16 z[0::2] += x[446] (*) y[34]            toeplitz.py:42
+  ADD(x10, x15, -1472);
+  AMX(1, x10); //   529 ldy y2, [scratch+4416]                       matrices.py:25
+  ADD(x5, x14, -2304);
+  AMX(1, x5); //   530 ldy y6, [scratch+4096]                       saber.py:94
+  ADD(x13, x8, -2240);
+  AMX(1, x13); //   531 ldy y5, [scratch+4032]                       matrices.py:25
+  MOVZ(x11, 0xf812, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //   608 mac16 z[0::2] += x[510] (*) y[18]            toeplitz.py:42
+  MOVZ(x7, 0xf802, 0);
+  AMX(14, x7); //   612 mac16 z[0::2] += x[62] (*) y[2]              toeplitz.py:42
+  ADD(x9, x3, 3840);
+  MOVK(x9, 0x4700, 48);
+  AMX(1, x9); //   537 ldy y7,y0, [scratch+3840]                    matrices.py:25
+  ADD(x12, x1, 3072);
+  MOVK(x12, 0x4600, 48);
+  AMX(0, x12); //   539 ldx x6,x7, [a+3072]                          saber.py:56
+  MOVZ(x6, 0xf1f2, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //   616 mac16 z[0::2] += x[380] (*) y[498]           toeplitz.py:42
+  ADD(x16, x1, 3200);
+  AMX(0, x16); //   541 ldx x0, [a+3200]                             saber.py:56
+  AMX(0, x8); //   542 ldx x5, [scratch+6272]                       pieces.py:63
+  MOVZ(x10, 0xf1e2, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //   620 mac16 z[0::2] += x[444] (*) y[482]           toeplitz.py:42
+  ADD(x5, x11, -1600);
+  AMX(14, x5); //   624 mac16 z[0::2] += x[508] (*) y[466]           toeplitz.py:42
+  AMX(0, x14); //   549 ldx x6, [scratch+6400]                       pieces.py:63
+  MOVK(x16, 0x4700, 48);
+  AMX(0, x16); //   550 ldx x7,x0, [a+3200]                          saber.py:56
+  ADD(x13, x11, -1616);
+  AMX(14, x13); //   628 mac16 z[0::2] += x[508] (*) y[450]           toeplitz.py:42
+  MOVZ(x11, 0xf8d2, 0);
+  MOVK(x11, 0x14, 16);
+  AMX(14, x11); //   632 mac16 z[1::2] += x[318] (*) y[210]           toeplitz.py:42
+  MOVZ(x7, 0xf8c2, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //   636 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
+  MOVZ(x9, 0xf172, 0);
+  MOVK(x9, 0x12, 16);
+  AMX(14, x9); //   640 mac16 z[1::2] += x[188] (*) y[370]           toeplitz.py:42
+  MOVZ(x12, 0xf162, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //   644 mac16 z[1::2] += x[252] (*) y[354]           toeplitz.py:42
+  AMX(0, x15); //   569 ldx x2, [scratch+5888]                       pieces.py:63
+  ADD(x6, x8, -1792);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   570 ldy y3, [scratch+4480]                       saber.py:94
+  ADD(x8, x11, -1920);
+  AMX(14, x8); //   648 mac16 z[1::2] += x[316] (*) y[338]           toeplitz.py:42
+  ADD(x10, x7, -1920);
+  AMX(14, x10); //   652 mac16 z[1::2] += x[380] (*) y[322]           toeplitz.py:42
+  ADD(x5, x6, 1536);
+  AMX(0, x5); //   577 ldx x3, [scratch+6016]                       pieces.py:63
+  ADD(x14, x9, -2240);
+  AMX(14, x14); //   656 mac16 z[1::2] += x[186] (*) y[178]           toeplitz.py:42
+  ADD(x16, x12, -2240);
+  AMX(14, x16); //   660 mac16 z[1::2] += x[250] (*) y[162]           toeplitz.py:42
+  MOVK(x11, 0xe892, 0);
+  AMX(14, x11); //   664 mac16 z[1::2] += x[314] (*) y[146]           toeplitz.py:42
+  ADD(x13, x1, 3072);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   589 ldx x2, [a+3072]                             saber.py:56
+  ADD(x7, x15, -1664);
+  MOVK(x7, 0x4500, 48);
+  AMX(1, x7); //   590 ldy y5,y6, [scratch+4224]                    matrices.py:25
+  AMX(0, x4); //   592 ldx x0, [constants]                          strides.py:19
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   599 ldy y7, [constants]                          strides.py:19
+  ADD(x12, x1, 3136);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   593 ldx x3, [a+3136]                             saber.py:56
+  ADD(x15, x10, -2240);
+  AMX(14, x15); //   668 mac16 z[1::2] += x[378] (*) y[130]           toeplitz.py:42
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x8630, 16);
+  AMX(8, x6); //   676 extrh.x4 y[0] = z[3]                         toeplitz.py:56
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   606 ldx x5, [constants]                          strides.py:19
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   613 ldy y4, [constants]                          strides.py:19
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   605 ldx x6, [a+3136]                             saber.py:56
+  ADD(x10, x7, 896);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   607 ldx x1, [scratch+5120]                       saber.py:56
+  MOVZ(x5, 0xe972, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //   672 mac16 z[0::2] += x[122] (*) y[370]           toeplitz.py:42
+  MOVZ(x14, 0xe962, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //   680 mac16 z[0::2] += x[186] (*) y[354]           toeplitz.py:42
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x8610, 16);
+  AMX(8, x16); //   684 extrh.x4 x[64] = z[1]                        toeplitz.py:56
+  MOVK(x8, 0x100, 48);
+  AMX(4, x8); //   688 ldz z1, [constants]                          strides.py:19
+  MOVZ(x11, 0xe952, 0);
+  MOVK(x11, 0x6, 16);
+  AMX(14, x11); //   689 mac16 z[0::2] += x[442] (*) y[338]           toeplitz.py:42
+  MOVZ(x13, 0xe1f0, 0);
+  MOVK(x13, 0x10, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   705 vecint z[1] += x[56] + y[496]                toeplitz.py:68
+  MOVK(x13, 0xe030, 0);
+  MOVK(x13, 0x82f1, 16);
+  AMX(18, x13); //   701 vecint.x4 z[15] += x[120] + y[48]            toeplitz.py:68
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x8650, 16);
+  AMX(8, x7); //   693 extrh.x4 x[384] = z[5]                       toeplitz.py:56
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   629 ldx x2, [constants]                          strides.py:19
+  ADD(x6, x6, 4194304);
+  AMX(8, x6); //   697 extrh.x4 y[0] = z[7]                         toeplitz.py:56
+  MOVK(x13, 0xa1e0, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(18, x13); //   717 vecint z[1] += x[360] + y[480]               toeplitz.py:68
+  MOVK(x13, 0xa020, 0);
+  MOVK(x13, 0x82f6, 16);
+  AMX(18, x13); //   718 vecint.x4 z[15] += x[424] + y[32]            toeplitz.py:68
+  AMX(0, x9); //   641 ldx x7, [constants]                          strides.py:19
+  ADD(x12, x6, 4194304);
+  AMX(8, x12); //   701 extrh.x4 y[0] = z[11]                        toeplitz.py:56
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x8690, 16);
+  AMX(8, x10); //   705 extrh.x4 x[192] = z[9]                       toeplitz.py:56
+  ADD(x5, x13, -16);
+  ADD(x5, x5, -212992);
+  AMX(18, x5); //   722 vecint.x4 z[15] += x[216] + y[16]            toeplitz.py:68
+  MOVK(x13, 0x61d0, 0);
+  MOVK(x13, 0x12, 16);
+  AMX(18, x13); //   726 vecint z[1] += x[152] + y[464]               toeplitz.py:68
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x86d0, 16);
+  AMX(8, x14); //   709 extrh.x4 y[320] = z[13]                      toeplitz.py:56
+  MOVK(x5, 0x108, 0);
+  MOVK(x5, 0x10, 16);
+  MOVK(x5, 0x4, 32);
+  AMX(18, x5); //   730 vecint z[1] += 0 + y[264]                    toeplitz.py:69
+  ADD(x16, x1, 3200);
+  MOVK(x16, 0x4000, 48);
+  AMX(0, x16); //   665 ldx x0,x1, [a+3200]                          saber.py:56
+  MOVK(x5, 0x1c8, 0);
+  MOVK(x5, 0x2f0, 16);
+  AMX(18, x5); //   729 vecint z[47] += 0 + y[456]                   toeplitz.py:69
+  AMX(1, x8); //   669 ldy y1, [constants]                          strides.py:19
+  MOVK(x5, 0x148, 0);
+  MOVK(x5, 0xf0, 16);
+  AMX(18, x5); //   731 vecint z[15] += 0 + y[328]                   toeplitz.py:69
+  ADD(x11, x3, 128);
+  ADD(x11, x11, 4096);
+  MOVK(x11, 0x4200, 48);
+  AMX(1, x11); //   673 ldy y2,y3, [scratch+4224]                    matrices.py:25
+  MOVZ(x7, 0xe882, 0);
+  AMX(14, x7); //   713 mac16 z[0::2] += x[58] (*) y[130]            toeplitz.py:42
+  MOVK(x5, 0x188, 0);
+  MOVK(x5, 0x1f0, 16);
+  AMX(18, x5); //   732 vecint z[31] += 0 + y[392]                   toeplitz.py:69
+  ADD(x15, x1, 960);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   681 ldx x6, [a+960]                              saber.py:56
+  MOVK(x5, 0x8, 0);
+  MOVK(x5, 0x3f0, 16);
+  AMX(18, x5); //   733 vecint z[63] += 0 + y[8]                     toeplitz.py:69
+  ADD(x6, x14, -11534336);
+  AMX(8, x6); //   719 extrh.x4 y[320] = z[2]                       toeplitz.py:56
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x8600, 16);
-  AMX(8, x9); //  1420 extrh.x4 x[0] = z[0]                         toeplitz.py:56
-  MOVZ(x12, 0xe842, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //  1424 mac16 z[1::2] += x[378] (*) y[66]            toeplitz.py:42
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  1293 ldx x4, [constants]                          strides.py:19
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x8620, 16);
-  AMX(8, x8); //  1428 extrh.x4 y[448] = z[2]                       toeplitz.py:56
-  AMX(4, x4); //  1420 ldz z0, [constants]                          strides.py:19
-  MOVZ(x13, 0xe1f0, 0);
-  MOVK(x13, 0x82e0, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1442 vecint.x4 z[14] += x[56] + y[496]            toeplitz.py:68
-  MOVK(x5, 0xe1b0, 0);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1446 vecint z[0] += x[504] + y[432]               toeplitz.py:68
-  ADD(x7, x8, 4194304);
-  AMX(8, x7); //  1432 extrh.x4 y[448] = z[6]                       toeplitz.py:56
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x8640, 16);
-  AMX(8, x14); //  1436 extrh.x4 x[320] = z[4]                       toeplitz.py:56
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  1313 ldx x1, [constants]                          strides.py:19
-  ADD(x6, x13, 4080);
-  ADD(x6, x6, 307200);
-  AMX(18, x6); //  1450 vecint.x4 z[14] += x[360] + y[480]           toeplitz.py:68
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  1317 ldx x6, [constants]                          strides.py:19
-  MOVK(x13, 0xa1a0, 0);
-  MOVK(x13, 0x4, 16);
-  AMX(18, x13); //  1454 vecint z[0] += x[296] + y[416]               toeplitz.py:68
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x8680, 16);
-  AMX(8, x15); //  1440 extrh.x4 x[128] = z[8]                       toeplitz.py:56
-  ADD(x16, x8, 8388608);
-  AMX(8, x16); //  1444 extrh.x4 y[448] = z[10]                      toeplitz.py:56
-  MOVK(x5, 0x61d0, 0);
-  MOVK(x5, 0x82e2, 16);
-  AMX(18, x5); //  1458 vecint.x4 z[14] += x[152] + y[464]           toeplitz.py:68
-  ADD(x9, x4, 64);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  1333 ldy y5, [constants+64]                       saber.py:56
-  MOVK(x6, 0x6190, 0);
-  MOVK(x6, 0x1, 16);
-  AMX(18, x6); //  1462 vecint z[0] += x[88] + y[400]                toeplitz.py:68
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x86c0, 16);
-  AMX(8, x12); //  1448 extrh.x4 x[448] = z[12]                      toeplitz.py:56
-  MOVK(x13, 0x2000, 0);
-  MOVK(x13, 0xe7, 16);
-  MOVK(x13, 0x5, 32);
-  AMX(18, x13); //  1465 vecint z[14] += x[456] + 0                   toeplitz.py:69
-  ADD(x8, x13, -14745600);
-  AMX(18, x8); //  1466 vecint z[0] += x[392] + 0                    toeplitz.py:69
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x8610, 16);
-  AMX(8, x7); //  1452 extrh.x4 x[256] = z[1]                       toeplitz.py:56
-  ADD(x14, x1, 3008);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  1353 ldx x3, [a+3008]                             saber.py:56
-  MOVZ(x11, 0x140, 0);
-  MOVK(x11, 0xa13, 16);
-  MOVK(x11, 0x8000, 48);
-  AMX(14, x11); //  1455 mac16 z[33] = x[192] * y[320]                saber.py:56
-  ADD(x15, x14, -1536);
-  AMX(0, x15); //  1357 ldx x3, [a+1472]                             saber.py:56
-  MOVK(x11, 0x913, 16);
-  AMX(14, x11); //  1456 mac16 z[17] = x[192] * y[320]                saber.py:56
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1361 ldx x3, [constants]                          strides.py:19
-  MOVK(x13, 0x3e2, 16);
-  AMX(18, x13); //  1467 vecint z[62] += x[136] + 0                   toeplitz.py:69
-  ADD(x5, x3, 896);
-  ADD(x5, x5, 4096);
-  MOVK(x5, 0x3e00, 48);
-  AMX(5, x5); //  1476 stz z62, [scratch+4992]                      pieces.py:50
-  MOVK(x8, 0x1e0, 16);
-  AMX(18, x8); //  1468 vecint z[30] += x[8] + 0                     toeplitz.py:69
-  AMX(4, x10); //  1457 ldz z1, [constants]                          strides.py:19
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x8630, 16);
-  AMX(8, x9); //  1456 extrh.x4 y[448] = z[3]                       toeplitz.py:56
-  ADD(x6, x1, 448);
-  ADD(x6, x6, 4096);
-  AMX(0, x6); //  1381 ldx x0, [a+4544]                             saber.py:56
-  MOVK(x11, 0xb10, 16);
-  AMX(14, x11); //  1463 mac16 z[49] = x[0] * y[320]                  saber.py:56
-  AMX(0, x4); //  1385 ldx x0, [constants]                          strides.py:19
-  MOVZ(x12, 0xe1b0, 0);
-  MOVK(x12, 0x13, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1474 vecint z[1] += x[248] + y[432]               toeplitz.py:68
-  MOVK(x12, 0xe1f0, 0);
-  MOVK(x12, 0x82f4, 16);
-  AMX(18, x12); //  1470 vecint.x4 z[15] += x[312] + y[496]           toeplitz.py:68
-  ADD(x7, x7, 4194304);
-  AMX(8, x7); //  1460 extrh.x4 x[256] = z[5]                       toeplitz.py:56
-  AMX(1, x4); //  1397 ldy y0, [constants]                          strides.py:19
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x8670, 16);
-  AMX(8, x14); //  1464 extrh.x4 y[256] = z[7]                       toeplitz.py:56
-  MOVK(x12, 0xa120, 0);
-  AMX(18, x12); //  1478 vecint.x4 z[15] += x[296] + y[288]           toeplitz.py:68
-  MOVK(x12, 0xa0e0, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(18, x12); //  1482 vecint z[1] += x[232] + y[224]               toeplitz.py:68
-  ADD(x15, x7, 4194304);
-  AMX(8, x15); //  1468 extrh.x4 x[256] = z[9]                       toeplitz.py:56
-  ADD(x16, x5, -128);
-  MOVK(x16, 0x1e00, 48);
-  AMX(5, x16); //  1477 stz z30, [scratch+4864]                      pieces.py:50
-  ADD(x13, x3, 640);
-  ADD(x13, x13, 4096);
-  AMX(5, x13); //  1478 stz z0, [scratch+4736]                       pieces.py:50
-  ADD(x5, x3, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1421 ldy y1, [scratch+64]                         matrices.py:25
-  ADD(x8, x3, 128);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  1423 ldy y2, [scratch+128]                        matrices.py:25
-  MOVK(x12, 0x2000, 0);
-  MOVK(x12, 0x2e1, 16);
-  MOVK(x12, 0x5, 32);
-  AMX(18, x12); //  1469 vecint z[46] += x[72] + 0                    toeplitz.py:69
-  ADD(x10, x13, 64);
-  MOVK(x10, 0xe00, 48);
-  AMX(5, x10); //  1479 stz z14, [scratch+4800]                      pieces.py:50
-  ADD(x9, x14, 4194304);
-  AMX(8, x9); //  1472 extrh.x4 y[256] = z[11]                      toeplitz.py:56
-  MOVZ(x6, 0x60d0, 0);
-  MOVK(x6, 0x13, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1491 vecint z[1] += x[216] + y[208]               toeplitz.py:68
-  MOVK(x6, 0x6110, 0);
-  MOVK(x6, 0x82f4, 16);
-  AMX(18, x6); //  1487 vecint.x4 z[15] += x[280] + y[272]           toeplitz.py:68
-  ADD(x11, x1, 768);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  1437 ldx x5, [a+768]                              saber.py:56
-  ADD(x7, x1, 896);
-  MOVK(x7, 0x4700, 48);
-  AMX(0, x7); //  1439 ldx x7,x0, [a+896]                           saber.py:56
-  ADD(x14, x1, 832);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  1443 ldx x1, [a+832]                              saber.py:56
-  ADD(x15, x13, 192);
-  MOVK(x15, 0x2e00, 48);
-  AMX(5, x15); //  1480 stz z46, [scratch+4928]                      pieces.py:50
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1445 ldx x6, [a+832]                              saber.py:56
-  ADD(x16, x3, 448);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  1447 ldy y4, [scratch+448]                        matrices.py:25
-  ADD(x13, x1, 704);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  1449 ldx x4, [a+704]                              saber.py:56
-  MOVZ(x5, 0x72, 0);
-  MOVK(x5, 0x805, 16);
-  AMX(14, x5); //  1483 mac16 z[0::2] = x[320] (*) y[114]            toeplitz.py:42
-  MOVZ(x8, 0x62, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //  1492 mac16 z[0::2] += x[64] (*) y[98]             toeplitz.py:42
-  MOVZ(x12, 0x52, 0);
-  MOVK(x12, 0x7, 16);
-  AMX(14, x12); //  1496 mac16 z[0::2] += x[448] (*) y[82]            toeplitz.py:42
-  ADD(x10, x3, 512);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1451 ldy y5, [scratch+512]                        matrices.py:25
-  MOVK(x11, 0x4200, 48);
-  AMX(0, x11); //  1453 ldx x2,x3, [a+768]                           saber.py:56
-  ADD(x9, x3, 1600);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1457 ldy y7, [scratch+1600]                       matrices.py:25
-  ADD(x6, x3, 2368);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1459 ldy y6, [scratch+2368]                       matrices.py:25
-  MOVZ(x7, 0x42, 0);
-  AMX(14, x7); //  1500 mac16 z[0::2] += x[0] (*) y[66]              toeplitz.py:42
-  MOVZ(x15, 0xf932, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //  1504 mac16 z[0::2] += x[318] (*) y[306]           toeplitz.py:42
-  MOVZ(x14, 0xf922, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //  1508 mac16 z[0::2] += x[190] (*) y[290]           toeplitz.py:42
-  ADD(x16, x12, -1856);
-  AMX(14, x16); //  1512 mac16 z[0::2] += x[446] (*) y[274]           toeplitz.py:42
-  MOVK(x12, 0xf902, 0);
-  AMX(14, x12); //  1516 mac16 z[0::2] += x[510] (*) y[258]           toeplitz.py:42
-  ADD(x13, x1, 2240);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1461 ldx x1, [a+2240]                             saber.py:56
-  ADD(x5, x3, 1280);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1463 ldy y1, [scratch+1280]                       matrices.py:25
-  ADD(x8, x3, 1216);
-  AMX(1, x8); //  1465 ldy y0, [scratch+1216]                       matrices.py:25
-  ADD(x10, x3, 832);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  1467 ldy y4, [scratch+832]                        matrices.py:25
-  ADD(x11, x3, 896);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  1469 ldy y5, [scratch+896]                        matrices.py:25
-  ADD(x9, x15, -2048);
-  AMX(14, x9); //  1520 mac16 z[0::2] += x[316] (*) y[306]           toeplitz.py:42
-  MOVZ(x6, 0xf122, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(14, x6); //  1524 mac16 z[0::2] += x[380] (*) y[290]           toeplitz.py:42
-  ADD(x7, x16, -2048);
-  AMX(14, x7); //  1528 mac16 z[0::2] += x[444] (*) y[274]           toeplitz.py:42
-  ADD(x15, x12, -2048);
-  AMX(14, x15); //  1532 mac16 z[0::2] += x[508] (*) y[258]           toeplitz.py:42
-  ADD(x14, x10, 1920);
-  AMX(1, x14); //  1471 ldy y4, [scratch+2752]                       matrices.py:25
-  ADD(x16, x11, 1920);
-  AMX(1, x16); //  1473 ldy y5, [scratch+2816]                       matrices.py:25
-  ADD(x12, x9, -2304);
-  AMX(14, x12); //  1536 mac16 z[0::2] += x[314] (*) y[50]            toeplitz.py:42
-  ADD(x13, x6, -2304);
-  AMX(14, x13); //  1540 mac16 z[0::2] += x[378] (*) y[34]            toeplitz.py:42
-  ADD(x5, x7, -2304);
-  AMX(14, x5); //  1544 mac16 z[0::2] += x[442] (*) y[18]            toeplitz.py:42
-  ADD(x8, x15, -2304);
-  AMX(14, x8); //  1548 mac16 z[0::2] += x[506] (*) y[2]             toeplitz.py:42
-  ADD(x10, x1, 2304);
-  MOVK(x10, 0x5200, 48);
-  AMX(0, x10); //  1475 ldx x2,x3,x4,x5, [a+2304]                    saber.py:56
-  ADD(x11, x3, 2048);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  1483 ldy y2, [scratch+2048]                       matrices.py:25
-  ADD(x9, x3, 1984);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1485 ldy y1, [scratch+1984]                       matrices.py:25
-  ADD(x6, x1, 3776);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  1487 ldx x6, [a+3776]                             saber.py:56
-  ADD(x7, x3, 1664);
-  AMX(1, x7); //  1489 ldy y0, [scratch+1664]                       matrices.py:25
-  MOVZ(x15, 0x1f2, 0);
-  MOVK(x15, 0x2, 16);
-  AMX(14, x15); //  1552 mac16 z[0::2] += x[128] (*) y[498]           toeplitz.py:42
-  MOVZ(x14, 0x1e2, 0);
-  MOVK(x14, 0x3, 16);
-  AMX(14, x14); //  1556 mac16 z[0::2] += x[192] (*) y[482]           toeplitz.py:42
-  MOVK(x12, 0x1d2, 0);
-  AMX(14, x12); //  1560 mac16 z[0::2] += x[256] (*) y[466]           toeplitz.py:42
-  MOVK(x13, 0x1c2, 0);
-  AMX(14, x13); //  1564 mac16 z[0::2] += x[320] (*) y[450]           toeplitz.py:42
-  ADD(x16, x15, -2432);
-  AMX(14, x16); //  1568 mac16 z[0::2] += x[126] (*) y[114]           toeplitz.py:42
-  ADD(x5, x14, -2432);
-  AMX(14, x5); //  1572 mac16 z[0::2] += x[190] (*) y[98]            toeplitz.py:42
-  ADD(x8, x3, 2432);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1491 ldy y7, [scratch+2432]                       matrices.py:25
-  MOVK(x14, 0xf852, 0);
-  AMX(14, x14); //  1576 mac16 z[0::2] += x[254] (*) y[82]            toeplitz.py:42
-  ADD(x10, x13, -2432);
-  AMX(14, x10); //  1580 mac16 z[0::2] += x[318] (*) y[66]            toeplitz.py:42
-  ADD(x11, x9, 2304);
-  AMX(1, x11); //  1493 ldy y1, [scratch+4288]                       matrices.py:25
-  ADD(x9, x3, 3968);
-  AMX(1, x9); //  1495 ldy y0, [scratch+3968]                       matrices.py:25
-  ADD(x6, x16, -1728);
-  AMX(14, x6); //  1584 mac16 z[0::2] += x[124] (*) y[434]           toeplitz.py:42
-  MOVK(x15, 0xf1a2, 0);
-  AMX(14, x15); //  1588 mac16 z[0::2] += x[188] (*) y[418]           toeplitz.py:42
-  ADD(x7, x14, -1728);
-  AMX(14, x7); //  1592 mac16 z[0::2] += x[252] (*) y[402]           toeplitz.py:42
-  ADD(x12, x10, -1728);
-  AMX(14, x12); //  1596 mac16 z[0::2] += x[316] (*) y[386]           toeplitz.py:42
-  ADD(x13, x16, -3904);
-  AMX(14, x13); //  1600 mac16 z[0::2] += x[122] (*) y[306]           toeplitz.py:42
-  ADD(x16, x8, 768);
-  AMX(1, x16); //  1497 ldy y7, [scratch+3200]                       matrices.py:25
-  ADD(x5, x3, 3136);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  1499 ldy y6, [scratch+3136]                       matrices.py:25
-  ADD(x8, x15, -2176);
-  AMX(14, x8); //  1604 mac16 z[0::2] += x[186] (*) y[290]           toeplitz.py:42
-  ADD(x14, x1, 3840);
-  MOVK(x14, 0x5700, 48);
-  AMX(0, x14); //  1501 ldx x7,x0,x1,x2, [a+3840]                    saber.py:56
-  ADD(x10, x7, -2176);
-  AMX(14, x10); //  1608 mac16 z[0::2] += x[250] (*) y[274]           toeplitz.py:42
-  ADD(x11, x12, -2176);
-  AMX(14, x11); //  1612 mac16 z[0::2] += x[314] (*) y[258]           toeplitz.py:42
-  ADD(x9, x6, 331776);
-  AMX(14, x9); //  1616 mac16 z[0::2] += x[448] (*) y[434]           toeplitz.py:42
-  MOVZ(x6, 0x1a2, 0);
-  AMX(14, x6); //  1620 mac16 z[0::2] += x[0] (*) y[418]             toeplitz.py:42
-  ADD(x15, x5, 1216);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  1509 ldy y2, [scratch+4352]                       matrices.py:25
-  ADD(x7, x3, 3520);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  1511 ldy y4, [scratch+3520]                       matrices.py:25
-  ADD(x12, x3, 3584);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1513 ldy y5, [scratch+3584]                       matrices.py:25
-  MOVK(x13, 0x192, 0);
-  AMX(14, x13); //  1624 mac16 z[0::2] += x[64] (*) y[402]            toeplitz.py:42
-  MOVK(x8, 0x182, 0);
-  AMX(14, x8); //  1628 mac16 z[0::2] += x[128] (*) y[386]           toeplitz.py:42
-  ADD(x16, x9, -2176);
-  AMX(14, x16); //  1632 mac16 z[0::2] += x[446] (*) y[306]           toeplitz.py:42
-  MOVK(x9, 0xf922, 0);
-  AMX(14, x9); //  1636 mac16 z[0::2] += x[510] (*) y[290]           toeplitz.py:42
-  ADD(x5, x3, 3904);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1515 ldy y7, [scratch+3904]                       matrices.py:25
-  MOVZ(x14, 0xf912, 0);
-  AMX(14, x14); //  1640 mac16 z[0::2] += x[62] (*) y[274]            toeplitz.py:42
-  ADD(x10, x8, -2176);
-  AMX(14, x10); //  1644 mac16 z[0::2] += x[126] (*) y[258]           toeplitz.py:42
-  ADD(x11, x16, -1856);
-  AMX(14, x11); //  1648 mac16 z[0::2] += x[444] (*) y[498]           toeplitz.py:42
-  ADD(x6, x9, -1856);
-  AMX(14, x6); //  1652 mac16 z[0::2] += x[508] (*) y[482]           toeplitz.py:42
-  MOVZ(x15, 0xf1d2, 0);
-  AMX(14, x15); //  1656 mac16 z[0::2] += x[60] (*) y[466]            toeplitz.py:42
-  ADD(x7, x8, -4032);
-  AMX(14, x7); //  1660 mac16 z[0::2] += x[124] (*) y[450]           toeplitz.py:42
-  MOVK(x16, 0xe872, 0);
-  AMX(14, x16); //  1664 mac16 z[0::2] += x[442] (*) y[114]           toeplitz.py:42
-  MOVK(x9, 0xe862, 0);
-  AMX(14, x9); //  1668 mac16 z[0::2] += x[506] (*) y[98]            toeplitz.py:42
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1533 ldx x5, [constants]                          strides.py:19
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  1535 ldx x4, [constants]                          strides.py:19
-  MOVZ(x8, 0xe852, 0);
-  AMX(14, x8); //  1672 mac16 z[0::2] += x[58] (*) y[82]             toeplitz.py:42
-  ADD(x5, x7, -2432);
-  AMX(14, x5); //  1676 mac16 z[0::2] += x[122] (*) y[66]            toeplitz.py:42
-  ADD(x14, x3, 768);
-  ADD(x14, x14, 4096);
-  MOVK(x14, 0x4700, 48);
-  AMX(1, x14); //  1541 ldy y7,y0, [scratch+4864]                    pieces.py:51
-  ADD(x10, x14, -64);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  1545 ldy y4, [scratch+4800]                       pieces.py:51
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x86d0, 16);
-  AMX(8, x11); //  1680 extrh.x4 x[0] = z[13]                        toeplitz.py:56
-  MOVZ(x6, 0x2100, 0);
-  MOVK(x6, 0xf0, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1697 vecint z[15] += x[8] + y[256]                pieces.py:28
-  MOVK(x6, 0x21c0, 0);
-  MOVK(x6, 0x1f1, 16);
-  AMX(18, x6); //  1698 vecint z[31] += x[72] + y[448]               pieces.py:28
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x8600, 16);
-  AMX(8, x15); //  1685 extrh.x4 x[384] = z[0]                       toeplitz.py:56
-  AMX(1, x12); //  1557 ldy y5, [constants]                          strides.py:19
-  MOVK(x6, 0x2000, 0);
-  MOVK(x6, 0x2f2, 16);
-  AMX(18, x6); //  1699 vecint z[47] += x[136] + y[0]                pieces.py:28
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x8620, 16);
-  AMX(8, x7); //  1689 extrh.x4 y[384] = z[2]                       toeplitz.py:56
-  AMX(4, x4); //  1685 ldz z0, [constants]                          strides.py:19
-  MOVK(x6, 0xe170, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(18, x6); //  1707 vecint z[0] += x[376] + y[368]               toeplitz.py:68
-  ADD(x16, x14, 128);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1573 ldy y2, [scratch+4992]                       pieces.py:51
-  MOVK(x6, 0x2080, 0);
-  MOVK(x6, 0x3f3, 16);
-  AMX(18, x6); //  1700 vecint z[63] += x[200] + y[128]              saber.py:104
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1577 ldy y2, [constants]                          strides.py:19
-  MOVZ(x9, 0x21f0, 16);
-  MOVK(x9, 0xc02, 48);
-  AMX(18, x9); //  1702 vecint z[31] = z.u16 >> 3 round              saber.py:42
-  ADD(x8, x0, 832);
-  MOVK(x8, 0x1f00, 48);
-  AMX(5, x8); //  1713 stz z31, [out+832]                           saber.py:42
-  AMX(0, x12); //  1585 ldx x2, [constants]                          strides.py:19
-  MOVK(x6, 0xe1b0, 0);
-  MOVK(x6, 0x82e6, 16);
-  AMX(18, x6); //  1703 vecint.x4 z[14] += x[440] + y[432]           toeplitz.py:68
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1589 ldx x7, [constants]                          strides.py:19
-  ADD(x5, x7, 4194304);
-  AMX(8, x5); //  1693 extrh.x4 y[384] = z[6]                       toeplitz.py:56
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x8640, 16);
-  AMX(8, x14); //  1697 extrh.x4 x[192] = z[4]                       toeplitz.py:56
-  ADD(x10, x6, -16);
-  ADD(x10, x10, -212992);
-  AMX(18, x10); //  1711 vecint.x4 z[14] += x[232] + y[416]           toeplitz.py:68
-  AMX(0, x13); //  1601 ldx x4, [constants]                          strides.py:19
-  MOVK(x6, 0xa160, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(18, x6); //  1715 vecint z[0] += x[168] + y[352]               toeplitz.py:68
-  ADD(x11, x11, -5242880);
-  AMX(8, x11); //  1701 extrh.x4 x[0] = z[8]                         toeplitz.py:56
-  ADD(x15, x7, 8388608);
-  AMX(8, x15); //  1705 extrh.x4 y[384] = z[10]                      toeplitz.py:56
-  MOVK(x6, 0x6190, 0);
-  MOVK(x6, 0x82e0, 16);
-  AMX(18, x6); //  1719 vecint.x4 z[14] += x[24] + y[400]            toeplitz.py:68
-  ADD(x7, x16, -256);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1617 ldy y7, [scratch+4736]                       pieces.py:51
-  MOVK(x10, 0x6150, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(18, x10); //  1723 vecint z[0] += x[472] + y[336]               toeplitz.py:68
-  ADD(x9, x16, -128);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1621 ldy y1, [scratch+4864]                       pieces.py:51
-  ADD(x8, x16, -64);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  1623 ldy y6, [scratch+4928]                       pieces.py:51
-  AMX(1, x16); //  1625 ldy y2, [scratch+4992]                       pieces.py:51
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x86c0, 16);
-  AMX(8, x12); //  1709 extrh.x4 x[320] = z[12]                      toeplitz.py:56
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1627 ldx x1, [constants]                          strides.py:19
-  MOVK(x6, 0x2080, 0);
-  MOVK(x6, 0x3e0, 16);
-  AMX(18, x6); //  1726 vecint z[62] += x[8] + y[128]                saber.py:104
-  MOVK(x10, 0x2180, 0);
-  MOVK(x10, 0x2e7, 16);
-  AMX(18, x10); //  1727 vecint z[46] += x[456] + y[384]              pieces.py:28
-  MOVK(x11, 0x410, 16);
-  AMX(8, x11); //  1684 extrh x[0] = z[1]                            toeplitz.py:69
-  MOVK(x6, 0x2100, 0);
-  MOVK(x6, 0xe5, 16);
-  AMX(18, x6); //  1728 vecint z[14] += x[328] + y[256]              pieces.py:28
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x4d0, 16);
-  AMX(8, x5); //  1714 extrh y[256] = z[13]                         toeplitz.py:56
-  ADD(x14, x10, 3912);
-  ADD(x14, x14, 16306176);
-  AMX(18, x14); //  1730 vecint z[62] += x[0] + y[200]                saber.py:104
-  MOVK(x14, 0x1c0, 0);
-  MOVK(x14, 0x4, 32);
-  AMX(18, x14); //  1734 vecint z[62] += 0 + y[448]                   saber.py:104
-  MOVK(x15, 0x400, 16);
-  AMX(8, x15); //  1732 extrh y[384] = z[0]                          toeplitz.py:69
-  MOVK(x10, 0x3f4, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(18, x10); //  1746 vecint z[63] -= x[264] + y[384]              saber.py:104
-  MOVZ(x7, 0xa0e0, 16);
-  MOVK(x7, 0xc02, 48);
-  AMX(18, x7); //  1732 vecint.x2 z[14] = z.u16 >> 3 round           saber.py:42
-  MOVK(x14, 0x3f0, 16);
-  MOVK(x14, 0x8004, 32);
-  AMX(18, x14); //  1752 vecint z[63] -= 0 + y[448]                   saber.py:104
-  ADD(x9, x1, 1344);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  1669 ldy y6, [a+1344]                             saber.py:56
-  ADD(x8, x0, 640);
-  MOVK(x8, 0x2e00, 48);
-  AMX(5, x8); //  1742 stz z46, [out+640]                           saber.py:42
-  ADD(x16, x9, 3136);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1673 ldy y2, [a+4480]                             saber.py:56
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x510, 16);
-  AMX(8, x12); //  1715 extrh x[64] = z[17]                          saber.py:56
-  ADD(x13, x1, 1216);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1677 ldy y3, [a+1216]                             saber.py:56
-  MOVK(x6, 0x2040, 0);
-  MOVK(x6, 0x1e6, 16);
-  AMX(18, x6); //  1729 vecint z[30] += x[392] + y[64]               pieces.py:28
-  MOVK(x7, 0x20f0, 16);
-  AMX(18, x7); //  1701 vecint z[15] = z.u16 >> 3 round              saber.py:42
-  ADD(x11, x1, 1280);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  1685 ldy y1, [a+1280]                             saber.py:56
-  MOVK(x7, 0x23e0, 16);
-  AMX(18, x7); //  1738 vecint z[62] = z.u16 >> 3 round              saber.py:42
-  ADD(x5, x1, 4096);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1687 ldx x7, [a+4096]                             saber.py:56
-  MOVK(x7, 0x21e0, 16);
-  AMX(18, x7); //  1735 vecint z[30] = z.u16 >> 3 round              saber.py:42
-  ADD(x15, x1, 1024);
-  MOVK(x15, 0x4200, 48);
-  AMX(0, x15); //  1689 ldx x2,x3, [a+1024]                          saber.py:56
-  ADD(x10, x0, 704);
-  MOVK(x10, 0x3e00, 48);
-  AMX(5, x10); //  1747 stz z62, [out+704]                           saber.py:42
-  ADD(x14, x0, 512);
-  MOVK(x14, 0xe00, 48);
-  AMX(5, x14); //  1743 stz z14, [out+512]                           saber.py:42
-  ADD(x9, x0, 576);
-  MOVK(x9, 0x1e00, 48);
-  AMX(5, x9); //  1744 stz z30, [out+576]                           saber.py:42
-  MOVZ(x8, 0x3800, 16);
-  AMX(14, x8); //  1748 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  MOVK(x6, 0x40, 0);
-  MOVK(x6, 0x22, 16);
-  AMX(18, x6); //  1753 vecint z[2] += x[128] + y[64]                pieces.py:62
-  ADD(x16, x11, 3008);
-  AMX(1, x16); //  1699 ldy y1, [a+4288]                             saber.py:56
-  ADD(x12, x3, 1152);
-  ADD(x12, x12, 4096);
-  MOVK(x12, 0x100, 48);
-  AMX(2, x12); //  1729 stx x1, [scratch+5248]                       saber.py:56
-  ADD(x13, x1, 1472);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1701 ldx x6, [a+1472]                             saber.py:56
-  ADD(x11, x1, 2688);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1703 ldx x4, [a+2688]                             saber.py:56
-  ADD(x5, x1, 320);
-  ADD(x5, x5, 4096);
-  AMX(1, x5); //  1705 ldy y0, [a+4416]                             saber.py:56
-  ADD(x7, x11, 1664);
-  AMX(1, x7); //  1707 ldy y4, [a+4352]                             saber.py:56
-  ADD(x15, x6, 320);
-  ADD(x15, x15, 2162688);
-  AMX(18, x15); //  1754 vecint z[4] += x[192] + y[384]               pieces.py:62
-  ADD(x10, x5, -256);
-  AMX(0, x10); //  1709 ldx x0, [a+4160]                             saber.py:56
-  ADD(x14, x6, 128);
-  ADD(x14, x14, 6553600);
-  AMX(18, x14); //  1755 vecint z[8] += x[384] + y[192]               pieces.py:62
-  MOVZ(x9, 0x22f0, 16);
-  MOVK(x9, 0xc02, 48);
-  AMX(18, x9); //  1708 vecint z[47] = z.u16 >> 3 round              saber.py:42
-  ADD(x8, x13, 1472);
-  AMX(1, x8); //  1711 ldy y6, [a+2944]                             saber.py:56
-  ADD(x6, x14, -8716288);
-  AMX(18, x6); //  1756 vecint z[0] += x[64] + y[192]                pieces.py:62
-  ADD(x16, x13, 3072);
-  AMX(0, x16); //  1713 ldx x6, [a+4544]                             saber.py:56
-  ADD(x12, x14, 64);
-  ADD(x12, x12, 14745600);
-  AMX(18, x12); //  1757 vecint z[22] += x[448] + y[256]              pieces.py:62
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x560, 16);
-  AMX(8, x13); //  1766 extrh x[448] = z[22]                         pieces.py:63
-  ADD(x11, x3, 1536);
-  ADD(x11, x11, 4096);
-  MOVK(x11, 0x700, 48);
-  AMX(2, x11); //  1780 stx x7, [scratch+5632]                       pieces.py:63
-  ADD(x5, x15, 12648448);
-  AMX(18, x5); //  1758 vecint z[16] += x[256] + y[384]              pieces.py:62
-  ADD(x7, x1, 2816);
-  MOVK(x7, 0x4600, 48);
-  AMX(1, x7); //  1715 ldy y6,y7, [a+2816]                          saber.py:56
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(8, x15); //  1762 extrh x[320] = z[2]                          pieces.py:63
-  ADD(x10, x11, -512);
-  MOVK(x10, 0x500, 48);
-  AMX(2, x10); //  1777 stx x5, [scratch+5120]                       pieces.py:63
-  MOVK(x14, 0x40, 0);
-  MOVK(x14, 0x1c6, 16);
-  AMX(18, x14); //  1759 vecint z[28] += x[384] + y[64]               pieces.py:62
-  ADD(x9, x7, -256);
-  AMX(0, x9); //  1719 ldx x6,x7, [a+2560]                          saber.py:56
-  MOVZ(x8, 0x23f0, 16);
-  MOVK(x8, 0xc02, 48);
-  AMX(18, x8); //  1760 vecint z[63] = z.u16 >> 3 round              saber.py:42
-  ADD(x6, x5, -4063232);
-  AMX(18, x6); //  1761 vecint z[12] += x[384] + y[384]              pieces.py:62
-  ADD(x16, x16, -3520);
-  AMX(0, x16); //  1723 ldx x6, [a+1024]                             saber.py:56
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x500, 16);
-  AMX(8, x12); //  1767 extrh x[192] = z[16]                         pieces.py:63
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x610, 16);
-  AMX(8, x13); //  1720 extrh x[64] = z[33]                          saber.py:56
-  ADD(x11, x1, 1408);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  1725 ldy y3, [a+1408]                             saber.py:56
-  ADD(x5, x5, -4032);
-  ADD(x5, x5, -1896448);
-  AMX(18, x5); //  1762 vecint z[14] += x[448] + y[448]              pieces.py:62
-  ADD(x7, x1, 3008);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1727 ldx x2, [a+3008]                             saber.py:56
-  ADD(x15, x0, 960);
-  MOVK(x15, 0x3f00, 48);
-  AMX(5, x15); //  1769 stz z63, [out+960]                           saber.py:42
-  MOVZ(x10, 0x180, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1763 vecint z[24] += x[0] + y[0]                  pieces.py:62
-  ADD(x14, x3, 2432);
-  ADD(x14, x14, 4096);
-  MOVK(x14, 0x300, 48);
-  AMX(2, x14); //  1781 stx x3, [scratch+6528]                       pieces.py:63
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x480, 16);
-  AMX(8, x9); //  1764 extrh x[0] = z[8]                            pieces.py:63
-  ADD(x8, x1, 2752);
+  AMX(8, x9); //   723 extrh.x4 x[0] = z[0]                         toeplitz.py:56
+  AMX(4, x4); //   727 ldz z0, [constants]                          strides.py:19
   MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  1730 ldy y4, [a+2752]                             saber.py:56
-  ADD(x6, x10, -3840);
-  ADD(x6, x6, -6156288);
-  AMX(18, x6); //  1764 vecint z[18] += x[128] + y[256]              pieces.py:62
-  ADD(x16, x12, 8388608);
-  AMX(8, x16); //  1772 extrh x[192] = z[24]                         pieces.py:63
-  ADD(x12, x14, 256);
-  AMX(2, x12); //  1786 stx x3, [scratch+6784]                       pieces.py:63
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  1763 extrh x[192] = z[4]                          pieces.py:63
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x4e0, 16);
-  AMX(8, x13); //  1771 extrh x[256] = z[14]                         pieces.py:63
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x710, 16);
-  AMX(8, x11); //  1733 extrh x[448] = z[49]                         saber.py:56
-  ADD(x5, x10, -4032);
-  ADD(x5, x5, -3731456);
-  AMX(18, x5); //  1765 vecint z[20] += x[448] + y[64]               pieces.py:62
-  ADD(x7, x3, 640);
-  AMX(1, x7); //  1735 ldy y0, [scratch+640]                        saber.py:94
-  ADD(x15, x8, 1472);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1737 ldx x2, [a+4224]                             saber.py:56
-  ADD(x10, x10, 128);
-  ADD(x10, x10, 2228224);
-  AMX(18, x10); //  1766 vecint z[26] += x[128] + y[128]              pieces.py:62
-  ADD(x14, x3, 576);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  1739 ldy y7, [scratch+576]                        matrices.py:25
-  ADD(x9, x12, -1024);
-  MOVK(x9, 0x100, 48);
-  AMX(2, x9); //  1741 stx x1, [scratch+5760]                       saber.py:56
-  ADD(x8, x14, 512);
-  ADD(x8, x8, 4096);
-  AMX(2, x8); //  1748 stx x7, [scratch+5184]                       saber.py:56
-  ADD(x6, x6, -8454144);
-  AMX(18, x6); //  1767 vecint z[10] += x[64] + y[256]               pieces.py:62
-  ADD(x12, x12, -512);
-  AMX(2, x12); //  1778 stx x3, [scratch+6272]                       pieces.py:63
-  ADD(x16, x1, 1152);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //  1744 ldx x7, [a+1152]                             saber.py:56
-  ADD(x13, x3, 960);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  1746 ldy y6, [scratch+960]                        matrices.py:25
-  ADD(x11, x3, 2048);
-  ADD(x11, x11, 4096);
-  AMX(2, x11); //  1779 stx x0, [scratch+6144]                       pieces.py:63
-  ADD(x5, x0, 768);
-  MOVK(x5, 0xf00, 48);
-  AMX(5, x5); //  1752 stz z15, [out+768]                           saber.py:42
-  ADD(x7, x0, 896);
-  MOVK(x7, 0x2f00, 48);
-  AMX(5, x7); //  1753 stz z47, [out+896]                           saber.py:42
-  ADD(x15, x3, 256);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  1749 ldy y2, [scratch+256]                        saber.py:94
-  MOVK(x10, 0xc0, 0);
-  MOVK(x10, 0x67, 16);
-  AMX(18, x10); //  1768 vecint z[6] += x[448] + y[192]               pieces.py:62
-  ADD(x14, x11, -768);
-  MOVK(x14, 0x400, 48);
-  AMX(2, x14); //  1785 stx x4, [scratch+5376]                       pieces.py:63
-  ADD(x9, x3, 192);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1751 ldy y1, [scratch+192]                        matrices.py:25
-  MOVZ(x8, 0x72, 0);
-  MOVK(x8, 0x815, 16);
-  AMX(14, x8); //  1776 mac16 z[1::2] = x[320] (*) y[114]            toeplitz.py:42
-  MOVZ(x6, 0x62, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //  1780 mac16 z[1::2] += x[192] (*) y[98]            toeplitz.py:42
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x5a0, 16);
-  AMX(8, x12); //  1775 extrh x[64] = z[26]                          pieces.py:63
-  ADD(x16, x3, 0);
-  MOVK(x16, 0x4300, 48);
-  AMX(1, x16); //  1754 ldy y3,y4, [scratch]                         matrices.py:25
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(8, x13); //  1784 extrh x[448] = z[6]                          pieces.py:63
-  MOVZ(x11, 0x52, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //  1798 mac16 z[1::2] += x[448] (*) y[82]            toeplitz.py:42
-  MOVZ(x5, 0x42, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //  1802 mac16 z[1::2] += x[0] (*) y[66]              toeplitz.py:42
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x4a0, 16);
-  AMX(8, x7); //  1785 extrh x[0] = z[10]                           pieces.py:63
-  ADD(x15, x3, 384);
-  MOVK(x15, 0x4100, 48);
-  AMX(1, x15); //  1758 ldy y1,y2, [scratch+384]                     matrices.py:25
-  ADD(x10, x14, -256);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1808 ldx x2, [scratch+5120]                       pieces.py:63
-  ADD(x14, x3, 2560);
-  ADD(x14, x14, 4096);
-  AMX(2, x14); //  1799 stx x0, [scratch+6656]                       pieces.py:63
-  ADD(x9, x1, 1088);
-  AMX(0, x9); //  1762 ldx x0, [a+1088]                             saber.py:56
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x400, 16);
-  AMX(8, x8); //  1765 extrh x[256] = z[0]                          pieces.py:63
-  MOVZ(x6, 0xf9f2, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //  1806 mac16 z[1::2] += x[318] (*) y[498]           toeplitz.py:42
-  MOVZ(x12, 0xf9e2, 0);
-  MOVK(x12, 0x12, 16);
-  AMX(14, x12); //  1834 mac16 z[1::2] += x[190] (*) y[482]           toeplitz.py:42
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x4c0, 16);
-  AMX(8, x16); //  1770 extrh x[192] = z[12]                         pieces.py:63
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x520, 16);
-  AMX(8, x13); //  1773 extrh x[128] = z[18]                         pieces.py:63
-  ADD(x11, x14, -1408);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  1764 ldx x5, [scratch+5248]                       saber.py:56
-  ADD(x5, x14, -768);
-  MOVK(x5, 0x100, 48);
-  AMX(2, x5); //  1791 stx x1, [scratch+5888]                       pieces.py:63
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x540, 16);
-  AMX(8, x7); //  1774 extrh x[64] = z[20]                          pieces.py:63
-  ADD(x15, x5, -384);
-  AMX(2, x15); //  1792 stx x1, [scratch+5504]                       pieces.py:63
-  ADD(x10, x7, 8388608);
-  AMX(8, x10); //  1768 extrh x[64] = z[28]                          pieces.py:63
-  ADD(x14, x5, 128);
-  AMX(2, x14); //  1782 stx x1, [scratch+6016]                       pieces.py:63
-  MOVZ(x8, 0xf2, 0);
-  MOVK(x8, 0x806, 16);
-  AMX(14, x8); //  1786 mac16 z[0::2] = x[384] (*) y[242]            toeplitz.py:42
-  ADD(x6, x1, 1152);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  1767 ldx x6, [a+1152]                             saber.py:56
-  MOVZ(x12, 0xe2, 0);
-  AMX(14, x12); //  1790 mac16 z[0::2] += x[0] (*) y[226]             toeplitz.py:42
-  MOVZ(x16, 0xd2, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  1794 mac16 z[0::2] += x[384] (*) y[210]           toeplitz.py:42
-  ADD(x13, x6, 64);
-  AMX(0, x13); //  1769 ldx x6, [a+1216]                             saber.py:56
-  ADD(x11, x16, -16);
-  AMX(14, x11); //  1810 mac16 z[0::2] += x[384] (*) y[194]           toeplitz.py:42
-  ADD(x5, x6, -128);
-  AMX(0, x5); //  1771 ldx x6, [a+1024]                             saber.py:56
-  ADD(x7, x16, -2144);
-  AMX(14, x7); //  1814 mac16 z[0::2] += x[382] (*) y[114]           toeplitz.py:42
-  MOVK(x5, 0x4500, 48);
-  AMX(0, x5); //  1773 ldx x5,x6, [a+1024]                          saber.py:56
-  ADD(x15, x16, -2160);
-  AMX(14, x15); //  1818 mac16 z[0::2] += x[382] (*) y[98]            toeplitz.py:42
-  AMX(0, x9); //  1783 ldx x0, [a+1088]                             saber.py:56
-  ADD(x10, x3, 768);
-  MOVK(x10, 0x4300, 48);
-  AMX(1, x10); //  1787 ldy y3,y4, [scratch+768]                     matrices.py:25
-  MOVK(x6, 0x4500, 48);
-  AMX(0, x6); //  1793 ldx x5,x6, [a+1152]                          saber.py:56
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  1797 ldx x1, [a+1152]                             saber.py:56
-  MOVZ(x14, 0xf852, 0);
-  AMX(14, x14); //  1822 mac16 z[0::2] += x[62] (*) y[82]             toeplitz.py:42
-  ADD(x8, x16, -2192);
-  AMX(14, x8); //  1826 mac16 z[0::2] += x[382] (*) y[66]            toeplitz.py:42
-  ADD(x12, x3, 2176);
-  ADD(x12, x12, 4096);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  1810 ldx x6, [scratch+6272]                       pieces.py:63
-  MOVZ(x16, 0xf9d2, 0);
-  MOVK(x16, 0x16, 16);
-  AMX(14, x16); //  1838 mac16 z[1::2] += x[446] (*) y[466]           toeplitz.py:42
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  1800 ldx x1, [a+1024]                             saber.py:56
-  ADD(x13, x3, 1152);
-  ADD(x13, x13, 4096);
-  AMX(0, x13); //  1802 ldx x0, [scratch+5248]                       saber.py:56
-  MOVZ(x11, 0xf0f2, 0);
-  AMX(14, x11); //  1830 mac16 z[0::2] += x[60] (*) y[242]            toeplitz.py:42
-  ADD(x7, x13, 896);
-  AMX(0, x7); //  1812 ldx x0, [scratch+6144]                       pieces.py:63
-  MOVZ(x15, 0xf9c2, 0);
-  MOVK(x15, 0x17, 16);
-  AMX(14, x15); //  1842 mac16 z[1::2] += x[510] (*) y[450]           toeplitz.py:42
-  ADD(x10, x1, 1024);
-  MOVK(x10, 0x4000, 48);
-  AMX(0, x10); //  1804 ldx x0,x1, [a+1024]                          saber.py:56
-  MOVZ(x14, 0xf0e2, 0);
-  AMX(14, x14); //  1846 mac16 z[0::2] += x[60] (*) y[226]            toeplitz.py:42
-  AMX(0, x9); //  1814 ldx x0, [a+1088]                             saber.py:56
-  ADD(x8, x13, 1152);
-  MOVK(x8, 0x200, 48);
-  AMX(2, x8); //  1816 stx x2, [scratch+6400]                       pieces.py:63
-  ADD(x16, x13, -128);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1817 ldx x5, [scratch+5120]                       pieces.py:63
-  ADD(x11, x3, 1024);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //  1819 ldy y7, [scratch+1024]                       saber.py:94
-  MOVZ(x15, 0xf1b2, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //  1850 mac16 z[1::2] += x[316] (*) y[434]           toeplitz.py:42
-  AMX(0, x6); //  1821 ldx x1, [a+1152]                             saber.py:56
-  MOVZ(x10, 0xf0d2, 0);
-  AMX(14, x10); //  1854 mac16 z[0::2] += x[60] (*) y[210]            toeplitz.py:42
-  MOVK(x6, 0x4000, 48);
-  AMX(0, x6); //  1823 ldx x0,x1, [a+1152]                          saber.py:56
-  MOVZ(x14, 0xf0c2, 0);
-  AMX(14, x14); //  1858 mac16 z[0::2] += x[60] (*) y[194]            toeplitz.py:42
-  AMX(0, x5); //  1827 ldx x1, [a+1024]                             saber.py:56
-  AMX(0, x12); //  1829 ldx x6, [scratch+6272]                       pieces.py:63
-  AMX(0, x13); //  1831 ldx x0, [scratch+5248]                       saber.py:56
-  ADD(x9, x3, 1152);
-  MOVK(x9, 0x4300, 48);
-  AMX(1, x9); //  1833 ldy y3,y4, [scratch+1152]                    matrices.py:25
-  MOVZ(x8, 0xf1a2, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //  1862 mac16 z[1::2] += x[380] (*) y[418]           toeplitz.py:42
-  MOVZ(x11, 0xe8f2, 0);
-  AMX(14, x11); //  1866 mac16 z[0::2] += x[58] (*) y[242]            toeplitz.py:42
-  AMX(0, x12); //  1837 ldx x6, [scratch+6272]                       pieces.py:63
-  AMX(0, x7); //  1839 ldx x0, [scratch+6144]                       pieces.py:63
-  MOVZ(x15, 0xf192, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //  1870 mac16 z[1::2] += x[444] (*) y[402]           toeplitz.py:42
-  MOVZ(x10, 0xf182, 0);
-  MOVK(x10, 0x17, 16);
-  AMX(14, x10); //  1874 mac16 z[1::2] += x[508] (*) y[386]           toeplitz.py:42
-  ADD(x6, x3, 1408);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  1841 ldy y2, [scratch+1408]                       saber.py:94
-  AMX(0, x16); //  1843 ldx x5, [scratch+5120]                       pieces.py:63
-  ADD(x14, x3, 1344);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1845 ldy y1, [scratch+1344]                       matrices.py:25
-  ADD(x5, x13, 1024);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  1847 ldx x1, [scratch+6272]                       pieces.py:63
-  ADD(x13, x13, -128);
-  AMX(0, x13); //  1849 ldx x0, [scratch+5120]                       pieces.py:63
-  MOVZ(x9, 0xe872, 0);
-  MOVK(x9, 0x14, 16);
-  AMX(14, x9); //  1878 mac16 z[1::2] += x[314] (*) y[114]           toeplitz.py:42
-  MOVZ(x8, 0xe862, 0);
-  MOVK(x8, 0x10, 16);
-  AMX(14, x8); //  1882 mac16 z[1::2] += x[58] (*) y[98]             toeplitz.py:42
-  AMX(0, x7); //  1851 ldx x0, [scratch+6144]                       pieces.py:63
-  ADD(x11, x3, 1728);
-  AMX(1, x11); //  1853 ldy y0, [scratch+1728]                       matrices.py:25
-  AMX(0, x12); //  1855 ldx x6, [scratch+6272]                       pieces.py:63
-  ADD(x15, x15, -2368);
-  AMX(14, x15); //  1886 mac16 z[1::2] += x[442] (*) y[82]            toeplitz.py:42
-  ADD(x10, x10, -2368);
-  AMX(14, x10); //  1890 mac16 z[1::2] += x[506] (*) y[66]            toeplitz.py:42
-  ADD(x6, x3, 2112);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1857 ldy y6, [scratch+2112]                       matrices.py:25
-  ADD(x16, x14, 448);
-  AMX(1, x16); //  1859 ldy y1, [scratch+1792]                       saber.py:94
-  ADD(x14, x11, 3648);
-  AMX(0, x14); //  1861 ldx x0, [scratch+5376]                       pieces.py:63
-  ADD(x5, x3, 2176);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1863 ldy y7, [scratch+2176]                       saber.py:94
-  MOVZ(x13, 0x32, 0);
-  MOVK(x13, 0x13, 16);
-  AMX(14, x13); //  1894 mac16 z[1::2] += x[192] (*) y[50]            toeplitz.py:42
-  MOVK(x8, 0x22, 0);
-  AMX(14, x8); //  1898 mac16 z[1::2] += x[0] (*) y[34]              toeplitz.py:42
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  1865 ldx x4, [scratch+5376]                       pieces.py:63
-  ADD(x9, x3, 2944);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  1867 ldy y2, [scratch+2944]                       saber.py:94
-  ADD(x7, x1, 1152);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  1869 ldx x7, [a+1152]                             saber.py:56
-  ADD(x11, x9, 3584);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  1871 ldx x1, [scratch+6528]                       pieces.py:63
-  MOVZ(x12, 0x12, 0);
-  MOVK(x12, 0x11, 16);
-  AMX(14, x12); //  1902 mac16 z[1::2] += x[64] (*) y[18]             toeplitz.py:42
-  MOVZ(x15, 0x2, 0);
-  MOVK(x15, 0x12, 16);
-  AMX(14, x15); //  1906 mac16 z[1::2] += x[128] (*) y[2]             toeplitz.py:42
-  ADD(x10, x9, 3712);
-  AMX(0, x10); //  1873 ldx x2, [scratch+6656]                       pieces.py:63
-  ADD(x6, x13, -1664);
-  AMX(14, x6); //  1910 mac16 z[1::2] += x[190] (*) y[434]           toeplitz.py:42
-  MOVK(x13, 0xf9a2, 0);
-  AMX(14, x13); //  1914 mac16 z[1::2] += x[254] (*) y[418]           toeplitz.py:42
-  ADD(x16, x12, -1664);
-  AMX(14, x16); //  1918 mac16 z[1::2] += x[62] (*) y[402]            toeplitz.py:42
-  ADD(x5, x9, 3456);
-  AMX(0, x5); //  1875 ldx x2, [scratch+6400]                       pieces.py:63
-  MOVK(x12, 0xf982, 0);
-  AMX(14, x12); //  1922 mac16 z[1::2] += x[126] (*) y[386]           toeplitz.py:42
-  ADD(x8, x3, 2560);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1877 ldy y7, [scratch+2560]                       saber.py:94
-  ADD(x14, x11, -3648);
-  AMX(1, x14); //  1879 ldy y1, [scratch+2880]                       matrices.py:25
-  AMX(0, x10); //  1881 ldx x2, [scratch+6656]                       pieces.py:63
-  ADD(x9, x3, 2496);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  1883 ldy y6, [scratch+2496]                       matrices.py:25
-  MOVK(x15, 0xf1b2, 0);
-  AMX(14, x15); //  1926 mac16 z[1::2] += x[188] (*) y[434]           toeplitz.py:42
-  ADD(x7, x13, -2048);
-  AMX(14, x7); //  1930 mac16 z[1::2] += x[252] (*) y[418]           toeplitz.py:42
-  AMX(0, x11); //  1885 ldx x1, [scratch+6528]                       pieces.py:63
-  ADD(x6, x16, -2048);
-  AMX(14, x6); //  1934 mac16 z[1::2] += x[60] (*) y[402]            toeplitz.py:42
-  ADD(x13, x1, 1024);
-  MOVK(x13, 0x4500, 48);
-  AMX(0, x13); //  1887 ldx x5,x6, [a+1024]                          saber.py:56
-  MOVZ(x16, 0xe8e2, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //  1938 mac16 z[0::2] += x[378] (*) y[226]           toeplitz.py:42
-  MOVZ(x12, 0xe8d2, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //  1942 mac16 z[0::2] += x[442] (*) y[210]           toeplitz.py:42
-  AMX(0, x5); //  1891 ldx x2, [scratch+6400]                       pieces.py:63
-  ADD(x8, x1, 1216);
-  AMX(0, x8); //  1893 ldx x0, [a+1216]                             saber.py:56
-  MOVZ(x14, 0xe8c2, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  1946 mac16 z[0::2] += x[506] (*) y[194]           toeplitz.py:42
-  MOVZ(x9, 0xf182, 0);
-  MOVK(x9, 0x11, 16);
-  AMX(14, x9); //  1950 mac16 z[1::2] += x[124] (*) y[386]           toeplitz.py:42
-  AMX(0, x10); //  1895 ldx x2, [scratch+6656]                       pieces.py:63
-  ADD(x15, x1, 2688);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1897 ldx x1, [a+2688]                             saber.py:56
-  MOVZ(x7, 0xe872, 0);
-  MOVK(x7, 0x12, 16);
-  AMX(14, x7); //  1954 mac16 z[1::2] += x[186] (*) y[114]           toeplitz.py:42
-  MOVZ(x11, 0xe862, 0);
-  MOVK(x11, 0x13, 16);
-  AMX(14, x11); //  1958 mac16 z[1::2] += x[250] (*) y[98]            toeplitz.py:42
-  ADD(x6, x1, 2560);
-  MOVK(x6, 0x4200, 48);
-  AMX(0, x6); //  1899 ldx x2,x3, [a+2560]                          saber.py:56
-  ADD(x13, x1, 2752);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  1903 ldx x4, [a+2752]                             saber.py:56
-  ADD(x16, x3, 1536);
-  MOVK(x16, 0x4600, 48);
-  AMX(1, x16); //  1905 ldy y6,y7, [scratch+1536]                    matrices.py:25
-  MOVZ(x12, 0x1b2, 0);
-  MOVK(x12, 0x2, 16);
-  AMX(14, x12); //  1962 mac16 z[0::2] += x[128] (*) y[434]           toeplitz.py:42
-  MOVZ(x5, 0x1a2, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //  1966 mac16 z[0::2] += x[192] (*) y[418]           toeplitz.py:42
-  MOVZ(x8, 0x192, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //  1970 mac16 z[0::2] += x[64] (*) y[402]            toeplitz.py:42
-  ADD(x14, x9, -913408);
-  AMX(14, x14); //  1974 mac16 z[0::2] += x[256] (*) y[386]           toeplitz.py:42
-  ADD(x9, x10, -896);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1909 ldx x1, [scratch+5760]                       saber.py:56
-  ADD(x10, x16, 384);
-  AMX(1, x10); //  1911 ldy y6,y7, [scratch+1920]                    matrices.py:25
-  MOVK(x8, 0xf9b2, 0);
-  AMX(14, x8); //  1978 mac16 z[0::2] += x[126] (*) y[434]           toeplitz.py:42
-  ADD(x15, x5, -2048);
-  AMX(14, x15); //  1982 mac16 z[0::2] += x[190] (*) y[418]           toeplitz.py:42
-  ADD(x7, x3, 2432);
+  AMX(0, x8); //   694 ldx x4, [constants]                          strides.py:19
+  ADD(x12, x13, -160);
+  ADD(x12, x12, -688128);
+  AMX(18, x12); //   744 vecint z[0] += x[504] + y[304]               toeplitz.py:68
+  MOVK(x13, 0xe170, 0);
+  MOVK(x13, 0x82e0, 16);
+  AMX(18, x13); //   740 vecint.x4 z[14] += x[56] + y[368]            toeplitz.py:68
+  ADD(x10, x14, -7340032);
+  AMX(8, x10); //   728 extrh.x4 y[320] = z[6]                       toeplitz.py:56
+  ADD(x14, x1, 2496);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   702 ldx x5, [a+2496]                             saber.py:56
+  ADD(x16, x4, 64);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   703 ldy y2, [constants+64]                       saber.py:56
+  ADD(x11, x9, 4194304);
+  AMX(8, x11); //   732 extrh.x4 x[0] = z[4]                         toeplitz.py:56
+  MOVK(x12, 0xa120, 0);
+  AMX(18, x12); //   753 vecint z[0] += x[488] + y[288]               toeplitz.py:68
+  ADD(x7, x3, 896);
   ADD(x7, x7, 4096);
-  AMX(0, x7); //  1915 ldx x0, [scratch+6528]                       pieces.py:63
-  ADD(x11, x7, -1152);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1917 ldx x7, [scratch+5376]                       pieces.py:63
-  ADD(x6, x9, 640);
-  AMX(0, x6); //  1919 ldx x1, [scratch+6400]                       pieces.py:63
-  MOVZ(x13, 0xe852, 0);
-  MOVK(x13, 0x17, 16);
-  AMX(14, x13); //  1986 mac16 z[1::2] += x[506] (*) y[82]            toeplitz.py:42
-  ADD(x16, x3, 3648);
-  AMX(1, x16); //  1921 ldy y0, [scratch+3648]                       matrices.py:25
-  ADD(x12, x3, 2304);
-  MOVK(x12, 0x4300, 48);
-  AMX(1, x12); //  1923 ldy y3,y4, [scratch+2304]                    matrices.py:25
-  ADD(x5, x1, 2688);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1927 ldx x4, [a+2688]                             saber.py:56
-  ADD(x14, x14, -2032);
-  AMX(14, x14); //  1990 mac16 z[0::2] += x[254] (*) y[402]           toeplitz.py:42
-  AMX(0, x5); //  1929 ldx x4, [a+2688]                             saber.py:56
-  MOVK(x5, 0x4600, 48);
-  AMX(0, x5); //  1931 ldx x6,x7, [a+2688]                          saber.py:56
-  MOVZ(x10, 0xf982, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //  1994 mac16 z[0::2] += x[446] (*) y[386]           toeplitz.py:42
-  MOVK(x5, 0x4500, 48);
-  AMX(0, x5); //  1935 ldx x5,x6, [a+2688]                          saber.py:56
-  ADD(x8, x11, 512);
-  AMX(0, x8); //  1939 ldx x7, [scratch+5888]                       pieces.py:63
-  MOVZ(x15, 0xe842, 0);
-  MOVK(x15, 0x10, 16);
-  AMX(14, x15); //  1998 mac16 z[1::2] += x[58] (*) y[66]             toeplitz.py:42
-  AMX(0, x9); //  1941 ldx x1, [scratch+5760]                       saber.py:56
-  ADD(x7, x16, 2368);
-  AMX(0, x7); //  1943 ldx x0, [scratch+6016]                       pieces.py:63
-  ADD(x11, x9, -2048);
-  AMX(1, x11); //  1945 ldy y1, [scratch+3712]                       saber.py:94
-  MOVZ(x6, 0xf0f2, 0);
-  MOVK(x6, 0x1, 16);
-  AMX(14, x6); //  2002 mac16 z[0::2] += x[124] (*) y[242]           toeplitz.py:42
-  MOVZ(x13, 0xf0e2, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //  2006 mac16 z[0::2] += x[188] (*) y[226]           toeplitz.py:42
-  ADD(x16, x14, -2240);
-  AMX(14, x16); //  2010 mac16 z[0::2] += x[252] (*) y[210]           toeplitz.py:42
-  MOVZ(x12, 0xf0c2, 0);
-  MOVK(x12, 0x5, 16);
-  AMX(14, x12); //  2014 mac16 z[0::2] += x[380] (*) y[194]           toeplitz.py:42
-  ADD(x14, x7, 768);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1947 ldx x6, [scratch+6784]                       pieces.py:63
-  ADD(x10, x3, 3328);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  1949 ldy y4, [scratch+3328]                       saber.py:94
-  ADD(x5, x3, 3264);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  1951 ldy y3, [scratch+3264]                       matrices.py:25
-  ADD(x8, x10, 2176);
-  AMX(0, x8); //  1953 ldx x4, [scratch+5504]                       pieces.py:63
-  ADD(x15, x5, 2368);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  1955 ldx x5, [scratch+5632]                       pieces.py:63
-  ADD(x7, x6, 1249280);
-  AMX(14, x7); //  2018 mac16 z[1::2] += x[320] (*) y[242]           toeplitz.py:42
-  ADD(x11, x13, 1249280);
-  AMX(14, x11); //  2022 mac16 z[1::2] += x[384] (*) y[226]           toeplitz.py:42
-  ADD(x6, x16, 1249280);
-  AMX(14, x6); //  2026 mac16 z[1::2] += x[448] (*) y[210]           toeplitz.py:42
-  ADD(x13, x12, 659456);
-  AMX(14, x13); //  2030 mac16 z[1::2] += x[0] (*) y[194]             toeplitz.py:42
-  ADD(x16, x7, -2240);
-  AMX(14, x16); //  2034 mac16 z[1::2] += x[318] (*) y[50]            toeplitz.py:42
-  ADD(x12, x14, -2752);
-  AMX(1, x12); //  1957 ldy y6, [scratch+4032]                       matrices.py:25
-  ADD(x14, x3, 4096);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  1959 ldy y7, [scratch+4096]                       saber.py:94
-  AMX(0, x9); //  1961 ldx x1, [scratch+5760]                       saber.py:56
-  ADD(x10, x3, 2688);
-  MOVK(x10, 0x4200, 48);
-  AMX(1, x10); //  1963 ldy y2,y3, [scratch+2688]                    matrices.py:25
-  MOVK(x7, 0xf822, 0);
-  AMX(14, x7); //  2038 mac16 z[1::2] += x[382] (*) y[34]            toeplitz.py:42
-  MOVK(x11, 0xf812, 0);
-  AMX(14, x11); //  2042 mac16 z[1::2] += x[446] (*) y[18]            toeplitz.py:42
-  AMX(0, x15); //  1967 ldx x5, [scratch+5632]                       pieces.py:63
-  AMX(0, x8); //  1969 ldx x4, [scratch+5504]                       pieces.py:63
-  MOVK(x6, 0xf802, 0);
-  AMX(14, x6); //  2046 mac16 z[1::2] += x[510] (*) y[2]             toeplitz.py:42
-  ADD(x5, x16, -1664);
-  AMX(14, x5); //  2050 mac16 z[1::2] += x[316] (*) y[434]           toeplitz.py:42
-  ADD(x13, x7, -1664);
-  AMX(14, x13); //  2054 mac16 z[1::2] += x[380] (*) y[418]           toeplitz.py:42
-  ADD(x16, x15, 1152);
-  AMX(0, x16); //  1971 ldx x5, [scratch+6784]                       pieces.py:63
-  ADD(x12, x11, -1664);
-  AMX(14, x12); //  2058 mac16 z[1::2] += x[444] (*) y[402]           toeplitz.py:42
-  ADD(x14, x6, -1664);
-  AMX(14, x14); //  2062 mac16 z[1::2] += x[508] (*) y[386]           toeplitz.py:42
-  ADD(x9, x3, 3072);
-  MOVK(x9, 0x4700, 48);
-  AMX(1, x9); //  1973 ldy y7,y0, [scratch+3072]                    matrices.py:25
-  ADD(x10, x1, 4096);
-  MOVK(x10, 0x4700, 48);
-  AMX(0, x10); //  1977 ldx x7,x0, [a+4096]                          saber.py:56
-  ADD(x7, x10, 128);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  1981 ldx x4, [a+4224]                             saber.py:56
-  MOVZ(x11, 0xe8b2, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //  2066 mac16 z[0::2] += x[122] (*) y[178]           toeplitz.py:42
-  ADD(x15, x9, 2112);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //  1983 ldx x6, [scratch+5184]                       saber.py:56
-  ADD(x8, x1, 2624);
+  MOVK(x7, 0x3f00, 48);
+  AMX(5, x7); //   739 stz z63, [scratch+4992]                      pieces.py:50
+  MOVZ(x15, 0x80, 0);
+  MOVK(x15, 0xa05, 16);
+  MOVK(x15, 0x8000, 48);
+  AMX(14, x15); //   727 mac16 z[32] = x[320] * y[128]                saber.py:56
+  ADD(x5, x15, -16711680);
+  AMX(14, x5); //   728 mac16 z[16] = x[384] * y[128]                saber.py:56
+  MOVK(x13, 0xa160, 0);
+  AMX(18, x13); //   749 vecint.x4 z[14] += x[40] + y[352]            toeplitz.py:68
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x86a0, 16);
+  AMX(8, x6); //   736 extrh.x4 y[128] = z[10]                      toeplitz.py:56
+  ADD(x9, x7, -128);
+  MOVK(x9, 0x1f00, 48);
+  AMX(5, x9); //   738 stz z31, [scratch+4864]                      pieces.py:50
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x8680, 16);
+  AMX(8, x8); //   740 extrh.x4 x[320] = z[8]                       toeplitz.py:56
+  ADD(x10, x7, -192);
+  MOVK(x10, 0xf00, 48);
+  AMX(5, x10); //   737 stz z15, [scratch+4800]                      pieces.py:50
+  ADD(x14, x12, -208);
+  ADD(x14, x14, -212992);
+  AMX(18, x14); //   762 vecint z[0] += x[280] + y[80]                toeplitz.py:68
+  ADD(x16, x3, 64);
+  AMX(1, x16); //   728 ldy y0, [scratch+64]                         matrices.py:25
+  ADD(x11, x1, 320);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   729 ldx x4, [a+320]                              saber.py:56
+  ADD(x12, x7, -256);
+  MOVK(x12, 0x100, 48);
+  AMX(5, x12); //   736 stz z1, [scratch+4736]                       pieces.py:50
+  ADD(x7, x1, 256);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //   730 ldx x3, [a+256]                              saber.py:56
+  ADD(x15, x1, 192);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   731 ldx x2, [a+192]                              saber.py:56
+  ADD(x5, x9, 64);
+  MOVK(x5, 0x2f00, 48);
+  AMX(5, x5); //   735 stz z47, [scratch+4928]                      pieces.py:50
+  ADD(x13, x3, 128);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   732 ldy y1, [scratch+128]                        matrices.py:25
+  MOVZ(x6, 0x32, 0);
+  MOVK(x6, 0x813, 16);
+  AMX(14, x6); //   745 mac16 z[1::2] = x[192] (*) y[50]             toeplitz.py:42
+  MOVZ(x9, 0x22, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //   754 mac16 z[1::2] += x[256] (*) y[34]            toeplitz.py:42
+  AMX(0, x11); //   736 ldx x4, [a+320]                              saber.py:56
+  ADD(x8, x4, 0);
   MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1985 ldx x1, [a+2624]                             saber.py:56
-  MOVZ(x6, 0xe8a2, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //  2070 mac16 z[0::2] += x[186] (*) y[162]           toeplitz.py:42
-  ADD(x5, x1, 2688);
-  MOVK(x5, 0x4200, 48);
-  AMX(0, x5); //  1987 ldx x2,x3, [a+2688]                          saber.py:56
-  ADD(x13, x11, -32);
-  AMX(14, x13); //  2074 mac16 z[0::2] += x[122] (*) y[146]           toeplitz.py:42
-  ADD(x16, x6, -32);
-  AMX(14, x16); //  2078 mac16 z[0::2] += x[186] (*) y[130]           toeplitz.py:42
+  AMX(0, x8); //   733 ldx x1, [constants]                          strides.py:19
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   741 ldy y6, [constants]                          strides.py:19
+  MOVK(x14, 0x6090, 0);
+  MOVK(x14, 0x82e5, 16);
+  AMX(18, x14); //   758 vecint.x4 z[14] += x[344] + y[144]           toeplitz.py:68
+  ADD(x10, x1, 384);
+  MOVK(x10, 0x4500, 48);
+  AMX(0, x10); //   734 ldx x5,x6, [a+384]                           saber.py:56
+  ADD(x16, x3, 512);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   737 ldy y6, [scratch+512]                        matrices.py:25
+  ADD(x12, x3, 448);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   738 ldy y5, [scratch+448]                        matrices.py:25
+  MOVZ(x7, 0x12, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //   763 mac16 z[1::2] += x[320] (*) y[18]            toeplitz.py:42
+  MOVZ(x15, 0x2, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //   767 mac16 z[1::2] += x[384] (*) y[2]             toeplitz.py:42
+  MOVZ(x5, 0xf972, 0);
+  MOVK(x5, 0x12, 16);
+  AMX(14, x5); //   771 mac16 z[1::2] += x[190] (*) y[370]           toeplitz.py:42
+  ADD(x13, x1, 256);
+  MOVK(x13, 0x4700, 48);
+  AMX(0, x13); //   739 ldx x7,x0, [a+256]                           saber.py:56
+  MOVZ(x6, 0xf962, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //   775 mac16 z[1::2] += x[510] (*) y[354]           toeplitz.py:42
+  ADD(x9, x7, -1728);
+  AMX(14, x9); //   779 mac16 z[1::2] += x[318] (*) y[338]           toeplitz.py:42
+  MOVK(x7, 0xf942, 0);
+  AMX(14, x7); //   783 mac16 z[1::2] += x[382] (*) y[322]           toeplitz.py:42
+  ADD(x11, x12, 768);
+  AMX(1, x11); //   742 ldy y5, [scratch+1216]                       matrices.py:25
+  ADD(x8, x3, 832);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   743 ldy y1, [scratch+832]                        matrices.py:25
+  ADD(x14, x3, 896);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   744 ldy y2, [scratch+896]                        matrices.py:25
+  ADD(x10, x5, -2304);
+  AMX(14, x10); //   787 mac16 z[1::2] += x[188] (*) y[114]           toeplitz.py:42
+  ADD(x16, x16, 768);
+  AMX(1, x16); //   745 ldy y6, [scratch+1280]                       matrices.py:25
+  MOVZ(x12, 0xf062, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //   791 mac16 z[1::2] += x[252] (*) y[98]            toeplitz.py:42
+  ADD(x15, x9, -2304);
+  AMX(14, x15); //   795 mac16 z[1::2] += x[316] (*) y[82]            toeplitz.py:42
+  ADD(x5, x7, -2304);
+  AMX(14, x5); //   799 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
+  ADD(x13, x10, -1792);
+  AMX(14, x13); //   803 mac16 z[1::2] += x[186] (*) y[370]           toeplitz.py:42
+  ADD(x6, x6, -266240);
+  AMX(14, x6); //   807 mac16 z[1::2] += x[250] (*) y[354]           toeplitz.py:42
+  ADD(x9, x9, -4096);
+  AMX(14, x9); //   811 mac16 z[1::2] += x[314] (*) y[338]           toeplitz.py:42
+  ADD(x7, x7, -4096);
+  AMX(14, x7); //   815 mac16 z[1::2] += x[378] (*) y[322]           toeplitz.py:42
+  ADD(x11, x3, 1600);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   746 ldy y7, [scratch+1600]                       matrices.py:25
+  ADD(x8, x16, 1472);
+  AMX(1, x8); //   747 ldy y6, [scratch+2752]                       matrices.py:25
+  ADD(x14, x3, 2432);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   748 ldy y3, [scratch+2432]                       matrices.py:25
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x86c0, 16);
+  AMX(8, x10); //   749 extrh.x4 x[256] = z[12]                      toeplitz.py:56
+  ADD(x16, x11, 3200);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   768 ldy y5, [scratch+4800]                       pieces.py:51
+  MOVZ(x12, 0x2140, 0);
+  MOVK(x12, 0xe4, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   819 vecint z[14] += x[264] + y[320]              pieces.py:28
+  ADD(x15, x1, 1792);
+  MOVK(x15, 0x5100, 48);
+  AMX(0, x15); //   754 ldx x1,x2,x3,x4, [a+1792]                    saber.py:56
+  ADD(x5, x3, 2048);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   758 ldy y2, [scratch+2048]                       matrices.py:25
+  ADD(x13, x3, 1984);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   759 ldy y1, [scratch+1984]                       matrices.py:25
+  ADD(x6, x1, 1728);
+  AMX(0, x6); //   760 ldx x0, [a+1728]                             saber.py:56
+  ADD(x9, x3, 1664);
+  AMX(1, x9); //   761 ldy y0, [scratch+1664]                       matrices.py:25
+  MOVZ(x7, 0x1f2, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //   820 mac16 z[1::2] += x[64] (*) y[498]            toeplitz.py:42
+  MOVZ(x11, 0x1e2, 0);
+  MOVK(x11, 0x12, 16);
+  AMX(14, x11); //   824 mac16 z[1::2] += x[128] (*) y[482]           toeplitz.py:42
+  MOVZ(x8, 0x1d2, 0);
+  MOVK(x8, 0x13, 16);
+  AMX(14, x8); //   828 mac16 z[1::2] += x[192] (*) y[466]           toeplitz.py:42
+  MOVZ(x14, 0x1c2, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(14, x14); //   832 mac16 z[1::2] += x[256] (*) y[450]           toeplitz.py:42
+  ADD(x10, x7, -2432);
+  AMX(14, x10); //   836 mac16 z[1::2] += x[62] (*) y[114]            toeplitz.py:42
+  MOVK(x7, 0xf862, 0);
+  AMX(14, x7); //   840 mac16 z[1::2] += x[126] (*) y[98]            toeplitz.py:42
+  ADD(x16, x8, -2432);
+  AMX(14, x16); //   844 mac16 z[1::2] += x[190] (*) y[82]            toeplitz.py:42
+  MOVK(x8, 0xf842, 0);
+  AMX(14, x8); //   848 mac16 z[1::2] += x[254] (*) y[66]            toeplitz.py:42
+  ADD(x12, x5, 320);
+  AMX(1, x12); //   776 ldy y2, [scratch+2368]                       matrices.py:25
+  ADD(x15, x10, -1984);
+  AMX(14, x15); //   852 mac16 z[1::2] += x[60] (*) y[178]            toeplitz.py:42
+  ADD(x5, x7, -1984);
+  AMX(14, x5); //   856 mac16 z[1::2] += x[124] (*) y[162]           toeplitz.py:42
+  MOVK(x11, 0xf092, 0);
+  AMX(14, x11); //   860 mac16 z[1::2] += x[188] (*) y[146]           toeplitz.py:42
+  ADD(x13, x3, 2816);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   788 ldy y7, [scratch+2816]                       matrices.py:25
+  ADD(x6, x8, -1984);
+  AMX(14, x6); //   864 mac16 z[1::2] += x[252] (*) y[130]           toeplitz.py:42
+  ADD(x9, x10, -3776);
+  AMX(14, x9); //   868 mac16 z[1::2] += x[58] (*) y[434]            toeplitz.py:42
+  ADD(x14, x7, -3776);
+  AMX(14, x14); //   872 mac16 z[1::2] += x[122] (*) y[418]           toeplitz.py:42
+  ADD(x10, x11, -1792);
+  AMX(14, x10); //   876 mac16 z[1::2] += x[186] (*) y[402]           toeplitz.py:42
+  ADD(x7, x3, 3584);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   804 ldy y4, [scratch+3584]                       matrices.py:25
+  ADD(x16, x3, 3136);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   805 ldy y5, [scratch+3136]                       matrices.py:25
+  ADD(x8, x3, 3520);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   806 ldy y3, [scratch+3520]                       matrices.py:25
+  ADD(x12, x12, 1984);
+  AMX(1, x12); //   807 ldy y2, [scratch+4352]                       matrices.py:25
+  ADD(x15, x6, -1792);
+  AMX(14, x15); //   880 mac16 z[1::2] += x[250] (*) y[386]           toeplitz.py:42
+  ADD(x5, x3, 3200);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   808 ldy y6, [scratch+3200]                       matrices.py:25
+  ADD(x11, x1, 3264);
+  AMX(0, x11); //   809 ldx x0, [a+3264]                             saber.py:56
+  ADD(x13, x1, 3328);
+  MOVK(x13, 0x5100, 48);
+  AMX(0, x13); //   810 ldx x1,x2,x3,x4, [a+3328]                    saber.py:56
+  MOVK(x14, 0x172, 0);
+  AMX(14, x14); //   884 mac16 z[1::2] += x[64] (*) y[370]            toeplitz.py:42
+  MOVK(x10, 0x162, 0);
+  AMX(14, x10); //   888 mac16 z[1::2] += x[128] (*) y[354]           toeplitz.py:42
+  MOVK(x6, 0x152, 0);
+  AMX(14, x6); //   892 mac16 z[1::2] += x[192] (*) y[338]           toeplitz.py:42
+  ADD(x9, x3, 3904);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   820 ldy y7, [scratch+3904]                       matrices.py:25
+  MOVZ(x7, 0x142, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(14, x7); //   896 mac16 z[1::2] += x[256] (*) y[322]           toeplitz.py:42
+  ADD(x16, x14, -2176);
+  AMX(14, x16); //   900 mac16 z[1::2] += x[62] (*) y[242]            toeplitz.py:42
+  ADD(x8, x10, -2176);
+  AMX(14, x8); //   904 mac16 z[1::2] += x[126] (*) y[226]           toeplitz.py:42
+  ADD(x12, x6, -2176);
+  AMX(14, x12); //   908 mac16 z[1::2] += x[190] (*) y[210]           toeplitz.py:42
+  ADD(x15, x7, -2176);
+  AMX(14, x15); //   912 mac16 z[1::2] += x[254] (*) y[194]           toeplitz.py:42
+  ADD(x5, x3, 3968);
+  AMX(1, x5); //   837 ldy y0, [scratch+3968]                       matrices.py:25
+  ADD(x11, x14, -3968);
+  AMX(14, x11); //   916 mac16 z[1::2] += x[60] (*) y[498]            toeplitz.py:42
+  ADD(x13, x5, 320);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   841 ldy y1, [scratch+4288]                       matrices.py:25
+  ADD(x14, x10, -3968);
+  AMX(14, x14); //   920 mac16 z[1::2] += x[124] (*) y[482]           toeplitz.py:42
+  ADD(x10, x6, -3968);
+  AMX(14, x10); //   924 mac16 z[1::2] += x[188] (*) y[466]           toeplitz.py:42
+  ADD(x6, x7, -3968);
+  AMX(14, x6); //   928 mac16 z[1::2] += x[252] (*) y[450]           toeplitz.py:42
+  ADD(x9, x5, 896);
+  MOVK(x9, 0x4600, 48);
+  AMX(1, x9); //   853 ldy y6,y7, [scratch+4864]                    pieces.py:51
+  ADD(x7, x11, -2432);
+  AMX(14, x7); //   932 mac16 z[1::2] += x[58] (*) y[114]            toeplitz.py:42
+  MOVK(x8, 0xe862, 0);
+  AMX(14, x8); //   936 mac16 z[1::2] += x[122] (*) y[98]            toeplitz.py:42
+  ADD(x16, x10, -2432);
+  AMX(14, x16); //   940 mac16 z[1::2] += x[186] (*) y[82]            toeplitz.py:42
+  ADD(x12, x6, -2432);
+  AMX(14, x12); //   944 mac16 z[1::2] += x[250] (*) y[66]            toeplitz.py:42
+  MOVZ(x15, 0x2180, 0);
+  MOVK(x15, 0x1e5, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   948 vecint z[30] += x[328] + y[384]              pieces.py:28
+  MOVK(x15, 0x21c0, 0);
+  MOVK(x15, 0x2e6, 16);
+  AMX(18, x15); //   949 vecint z[46] += x[392] + y[448]              pieces.py:28
+  AMX(0, x4); //   877 ldx x0, [constants]                          strides.py:19
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   884 ldy y5, [constants]                          strides.py:19
+  ADD(x11, x3, 896);
+  ADD(x11, x11, 4096);
+  AMX(1, x11); //   881 ldy y0, [scratch+4992]                       pieces.py:51
+  MOVK(x15, 0x2000, 0);
+  MOVK(x15, 0x3e7, 16);
+  AMX(18, x15); //   950 vecint z[62] += x[456] + y[0]                saber.py:104
+  AMX(0, x5); //   891 ldx x5, [constants]                          strides.py:19
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x8630, 16);
+  AMX(8, x13); //   950 extrh.x4 y[64] = z[3]                        toeplitz.py:56
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x8610, 16);
+  AMX(8, x14); //   954 extrh.x4 x[64] = z[1]                        toeplitz.py:56
+  MOVK(x5, 0x100, 48);
+  AMX(4, x5); //   958 ldz z1, [constants]                          strides.py:19
+  MOVK(x15, 0xe070, 0);
+  MOVK(x15, 0x82f1, 16);
+  AMX(18, x15); //   971 vecint.x4 z[15] += x[120] + y[112]           toeplitz.py:68
+  AMX(0, x4); //   898 ldx x0, [constants]                          strides.py:19
+  AMX(1, x4); //   905 ldy y0, [constants]                          strides.py:19
+  MOVK(x7, 0xe030, 0);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   975 vecint z[1] += x[56] + y[48]                 toeplitz.py:68
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x8650, 16);
+  AMX(8, x10); //   959 extrh.x4 x[384] = z[5]                       toeplitz.py:56
+  ADD(x6, x13, 4194304);
+  AMX(8, x6); //   963 extrh.x4 y[64] = z[7]                        toeplitz.py:56
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   912 ldx x2, [constants]                          strides.py:19
+  MOVK(x7, 0xa060, 0);
+  MOVK(x7, 0x82f6, 16);
+  AMX(18, x7); //   980 vecint.x4 z[15] += x[424] + y[96]            toeplitz.py:68
+  MOVK(x15, 0xa020, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(18, x15); //   984 vecint z[1] += x[360] + y[32]                toeplitz.py:68
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x8690, 16);
+  AMX(8, x9); //   967 extrh.x4 x[192] = z[9]                       toeplitz.py:56
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   921 ldx x7, [constants]                          strides.py:19
+  ADD(x8, x13, 8388608);
+  AMX(8, x8); //   971 extrh.x4 y[64] = z[11]                       toeplitz.py:56
+  ADD(x16, x7, -16);
+  ADD(x16, x16, -212992);
+  AMX(18, x16); //   988 vecint.x4 z[15] += x[216] + y[80]            toeplitz.py:68
+  MOVZ(x12, 0x22e0, 16);
+  MOVK(x12, 0xc02, 48);
+  AMX(18, x12); //   953 vecint z[46] = z.u16 >> 3 round              saber.py:42
+  MOVK(x12, 0x20e0, 16);
+  AMX(18, x12); //   951 vecint z[14] = z.u16 >> 3 round              saber.py:42
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   937 ldx x4, [constants]                          strides.py:19
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   938 ldy y2, [scratch+4992]                       pieces.py:51
+  MOVK(x7, 0x6010, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(18, x7); //   992 vecint z[1] += x[152] + y[16]                toeplitz.py:68
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x86d0, 16);
+  AMX(8, x13); //   975 extrh.x4 x[0] = z[13]                        toeplitz.py:56
+  MOVK(x15, 0x2080, 0);
+  MOVK(x15, 0x3f3, 16);
+  AMX(18, x15); //   995 vecint z[63] += x[200] + y[128]              saber.py:104
+  ADD(x14, x1, 704);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   949 ldy y4, [a+704]                              saber.py:56
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x400, 16);
+  AMX(8, x10); //   979 extrh x[256] = z[0]                          toeplitz.py:69
+  ADD(x6, x1, 2176);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   950 ldx x5, [a+2176]                             saber.py:56
+  MOVK(x7, 0x21c0, 0);
+  MOVK(x7, 0x2f2, 16);
+  AMX(18, x7); //   996 vecint z[47] += x[136] + y[448]              pieces.py:28
+  ADD(x9, x1, 3776);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   951 ldy y7, [a+3776]                             saber.py:56
+  ADD(x8, x11, -192);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   952 ldy y3, [scratch+4800]                       pieces.py:51
+  MOVK(x15, 0x20c0, 0);
+  MOVK(x15, 0xf0, 16);
+  AMX(18, x15); //   997 vecint z[15] += x[8] + y[192]                pieces.py:28
+  MOVK(x16, 0x2180, 0);
+  MOVK(x16, 0x1f1, 16);
+  AMX(18, x16); //   998 vecint z[31] += x[72] + y[384]               pieces.py:28
+  ADD(x12, x1, 4032);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   953 ldx x2, [a+4032]                             saber.py:56
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x4c0, 16);
+  AMX(8, x5); //   980 extrh y[384] = z[12]                         toeplitz.py:56
+  MOVK(x7, 0x148, 0);
+  MOVK(x7, 0x3f4, 16);
+  AMX(18, x7); //   999 vecint z[63] += x[256] + y[328]              saber.py:104
+  ADD(x11, x1, 2304);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   955 ldy y3, [a+2304]                             saber.py:56
+  ADD(x13, x8, -64);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   956 ldx x6, [scratch+4736]                       pieces.py:51
+  MOVZ(x14, 0xa0f0, 16);
+  MOVK(x14, 0xc02, 48);
+  AMX(18, x14); //  1001 vecint.x2 z[15] = z.u16 >> 3 round           saber.py:42
+  MOVZ(x10, 0x3f6, 16);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1003 vecint z[63] += x[384] + 0                   saber.py:104
+  MOVK(x14, 0x23f0, 16);
+  AMX(18, x14); //  1007 vecint z[63] = z.u16 >> 3 round              saber.py:42
+  ADD(x6, x0, 384);
+  MOVK(x6, 0x2e00, 48);
+  AMX(5, x6); //   964 stz z46, [out+384]                           saber.py:42
+  ADD(x9, x0, 192);
+  MOVK(x9, 0x3f00, 48);
+  AMX(5, x9); //  1013 stz z63, [out+192]                           saber.py:42
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x410, 16);
+  AMX(8, x8); //   998 extrh y[128] = z[1]                          toeplitz.py:69
+  ADD(x15, x1, 512);
+  MOVK(x15, 0x4300, 48);
+  AMX(0, x15); //   972 ldx x3,x4, [a+512]                           saber.py:56
+  ADD(x16, x0, 0);
+  MOVK(x16, 0xf00, 48);
+  AMX(5, x16); //  1008 stz z15, [out]                               saber.py:42
+  ADD(x12, x0, 128);
+  MOVK(x12, 0x2f00, 48);
+  AMX(5, x12); //  1009 stz z47, [out+128]                           saber.py:42
+  ADD(x5, x4, 64);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   976 ldy y1, [constants+64]                       saber.py:56
+  ADD(x7, x1, 768);
+  MOVK(x7, 0x4500, 48);
+  AMX(1, x7); //   977 ldy y5,y6, [a+768]                           saber.py:56
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x600, 16);
+  AMX(8, x11); //   981 extrh x[64] = z[32]                          saber.py:56
+  MOVK(x14, 0x21f0, 16);
+  AMX(18, x14); //  1004 vecint z[31] = z.u16 >> 3 round              saber.py:42
+  ADD(x13, x0, 64);
+  MOVK(x13, 0x1f00, 48);
+  AMX(5, x13); //  1010 stz z31, [out+64]                            saber.py:42
+  MOVZ(x10, 0x3810, 16);
+  AMX(14, x10); //  1014 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0xa12, 16);
+  MOVK(x6, 0x8000, 48);
+  AMX(14, x6); //  1018 mac16 z[33] = x[128] * y[64]                 saber.py:56
+  MOVZ(x9, 0x140, 0);
+  MOVK(x9, 0x33, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1019 vecint z[3] += x[192] + y[320]               pieces.py:62
+  ADD(x8, x1, 960);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   985 ldx x2, [a+960]                              saber.py:56
+  ADD(x15, x9, 64);
+  ADD(x15, x15, 2162688);
+  AMX(18, x15); //  1020 vecint z[5] += x[256] + y[384]               pieces.py:62
+  ADD(x16, x1, 896);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   989 ldy y6, [a+896]                              saber.py:56
+  ADD(x12, x9, 4032);
+  ADD(x12, x12, 6221824);
+  AMX(18, x12); //  1021 vecint z[9] += x[128] + y[256]               pieces.py:62
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x500, 16);
+  AMX(8, x5); //   993 extrh x[256] = z[16]                         saber.py:56
+  ADD(x7, x1, 2240);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   994 ldy y1, [a+2240]                             saber.py:56
+  ADD(x11, x3, 2624);
+  ADD(x11, x11, 4096);
+  MOVK(x11, 0x100, 48);
+  AMX(2, x11); //   998 stx x1, [scratch+6720]                       saber.py:56
+  ADD(x14, x14, -1048576);
+  AMX(18, x14); //  1000 vecint z[30] = z.u16 >> 3 round              saber.py:42
+  ADD(x13, x1, 2112);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   996 ldx x3, [a+2112]                             saber.py:56
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(8, x10); //  1026 extrh x[128] = z[5]                          pieces.py:63
+  ADD(x6, x10, -6877184);
+  MOVK(x6, 0x8000, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1022 vecint z[62] -= x[456] + y[128]              saber.py:104
+  ADD(x9, x12, -8257536);
+  AMX(18, x9); //  1023 vecint z[1] += x[256] + y[256]               pieces.py:62
+  ADD(x8, x1, 2048);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   999 ldx x7, [a+2048]                             saber.py:56
+  ADD(x15, x12, 4032);
+  ADD(x15, x15, 4517888);
+  AMX(18, x15); //  1024 vecint z[13] += x[448] + y[192]              pieces.py:62
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x410, 16);
+  AMX(8, x16); //  1029 extrh x[0] = z[1]                            pieces.py:63
+  ADD(x12, x8, -1408);
+  AMX(0, x12); //  1000 ldx x7, [a+640]                              saber.py:56
+  ADD(x5, x9, 128);
+  ADD(x5, x5, 6488064);
+  AMX(18, x5); //  1025 vecint z[7] += x[448] + y[384]               pieces.py:62
+  MOVZ(x7, 0x3e6, 16);
+  MOVK(x7, 0x8005, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1026 vecint z[62] -= x[384] + 0                   saber.py:104
+  ADD(x11, x9, 3904);
+  ADD(x11, x11, 10285056);
+  AMX(18, x11); //  1027 vecint z[11] += x[64] + y[64]                pieces.py:62
+  ADD(x14, x3, 256);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1004 ldy y6, [scratch+256]                        saber.py:94
+  ADD(x13, x8, 1600);
+  AMX(0, x13); //  1005 ldx x7, [a+3648]                             saber.py:56
+  ADD(x10, x1, 4032);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  1006 ldx x6, [a+4032]                             saber.py:56
+  MOVK(x9, 0x1c0, 0);
+  MOVK(x9, 0x1d6, 16);
+  AMX(18, x9); //  1028 vecint z[29] += x[384] + y[448]              pieces.py:62
+  ADD(x6, x0, 320);
+  MOVK(x6, 0x1e00, 48);
+  AMX(5, x6); //  1011 stz z30, [out+320]                           saber.py:42
+  ADD(x8, x0, 256);
+  MOVK(x8, 0xe00, 48);
+  AMX(5, x8); //  1012 stz z14, [out+256]                           saber.py:42
+  ADD(x15, x1, 2496);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1009 ldx x1, [a+2496]                             saber.py:56
+  ADD(x16, x1, 2368);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  1010 ldy y2, [a+2368]                             saber.py:56
+  ADD(x12, x3, 576);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1011 ldy y3, [scratch+576]                        matrices.py:25
+  ADD(x5, x11, 8388608);
+  AMX(18, x5); //  1029 vecint z[19] += x[64] + y[64]                pieces.py:62
+  ADD(x7, x3, 2816);
+  ADD(x7, x7, 4096);
+  MOVK(x7, 0x200, 48);
+  AMX(2, x7); //  1043 stx x2, [scratch+6912]                       pieces.py:63
+  ADD(x11, x15, -64);
+  AMX(1, x11); //  1012 ldy y1, [a+2432]                             saber.py:56
+  ADD(x14, x5, -1835008);
+  AMX(18, x14); //  1030 vecint z[17] += x[320] + y[64]               pieces.py:62
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x530, 16);
+  AMX(8, x13); //  1035 extrh x[384] = z[19]                         pieces.py:63
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //  1025 extrh x[64] = z[3]                           pieces.py:63
+  ADD(x9, x1, 3840);
+  MOVK(x9, 0x4400, 48);
+  AMX(1, x9); //  1013 ldy y4,y5, [a+3840]                          saber.py:56
+  ADD(x6, x5, 256);
+  ADD(x6, x6, 6684672);
+  AMX(18, x6); //  1031 vecint z[25] += x[448] + y[320]              pieces.py:62
+  ADD(x8, x1, 3584);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //  1015 ldx x7, [a+3584]                             saber.py:56
+  ADD(x15, x3, 192);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //  1016 ldy y5, [scratch+192]                        matrices.py:25
+  ADD(x16, x7, -1600);
+  MOVK(x16, 0x600, 48);
+  AMX(2, x16); //  1052 stx x6, [scratch+5312]                       pieces.py:63
+  ADD(x12, x3, 1344);
+  ADD(x12, x12, 4096);
+  AMX(2, x12); //  1046 stx x0, [scratch+5440]                       pieces.py:63
+  ADD(x5, x5, -4032);
+  ADD(x5, x5, -4059136);
+  AMX(18, x5); //  1032 vecint z[15] += x[192] + y[128]              pieces.py:62
+  ADD(x7, x1, 512);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //  1017 ldx x3, [a+512]                              saber.py:56
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x610, 16);
+  AMX(8, x11); //  1024 extrh x[0] = z[33]                           saber.py:56
+  MOVZ(x14, 0x23e0, 16);
+  MOVK(x14, 0xc02, 48);
+  AMX(18, x14); //  1033 vecint z[62] = z.u16 >> 3 round              saber.py:42
+  ADD(x13, x0, 448);
+  MOVK(x13, 0x3e00, 48);
+  AMX(5, x13); //  1039 stz z62, [out+448]                           saber.py:42
+  ADD(x10, x5, 320);
+  ADD(x10, x10, 6094848);
+  AMX(18, x10); //  1041 vecint z[21] += x[0] + y[448]                pieces.py:62
+  ADD(x9, x12, 1408);
+  AMX(2, x9); //  1041 stx x0, [scratch+6848]                       saber.py:56
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x510, 16);
+  AMX(8, x6); //  1036 extrh x[320] = z[17]                         pieces.py:63
+  ADD(x8, x12, 896);
+  MOVK(x8, 0x500, 48);
+  AMX(2, x8); //  1053 stx x5, [scratch+6336]                       pieces.py:63
+  ADD(x15, x1, 3712);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1023 ldx x5, [a+3712]                             saber.py:56
+  ADD(x16, x5, 128);
+  ADD(x16, x16, 8650752);
+  AMX(18, x16); //  1034 vecint z[23] += x[448] + y[256]              pieces.py:62
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x470, 16);
+  AMX(8, x5); //  1031 extrh x[448] = z[7]                          pieces.py:63
+  ADD(x7, x11, -12582912);
+  AMX(8, x7); //  1050 extrh x[0] = z[21]                           pieces.py:63
+  ADD(x11, x3, 640);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  1025 ldy y4, [scratch+640]                        saber.py:94
+  ADD(x14, x12, 640);
+  AMX(2, x14); //  1067 stx x0, [scratch+6080]                       pieces.py:63
+  ADD(x13, x1, 3968);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1026 ldy y7, [a+3968]                             saber.py:56
+  ADD(x10, x10, 6619136);
+  AMX(18, x10); //  1035 vecint z[27] += x[320] + y[448]              pieces.py:62
+  ADD(x9, x6, -8388608);
+  AMX(8, x9); //  1027 extrh x[320] = z[9]                          pieces.py:63
+  AMX(0, x12); //  1077 ldx x0, [scratch+5440]                       pieces.py:63
+  ADD(x6, x3, 384);
+  MOVK(x6, 0x4100, 48);
+  AMX(1, x6); //  1027 ldy y1,y2, [scratch+384]                     matrices.py:25
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x4d0, 16);
+  AMX(8, x8); //  1030 extrh x[384] = z[13]                         pieces.py:63
+  ADD(x15, x12, 1152);
+  MOVK(x15, 0x600, 48);
+  AMX(2, x15); //  1047 stx x6, [scratch+6592]                       pieces.py:63
+  ADD(x16, x8, 14680064);
+  AMX(8, x16); //  1041 extrh x[384] = z[27]                         pieces.py:63
+  ADD(x5, x12, 1536);
+  MOVK(x5, 0x500, 48);
+  AMX(2, x5); //  1044 stx x5, [scratch+6976]                       pieces.py:63
+  ADD(x7, x15, -896);
+  AMX(2, x7); //  1058 stx x6, [scratch+5696]                       pieces.py:63
+  MOVZ(x11, 0x172, 0);
+  MOVK(x11, 0x801, 16);
+  AMX(14, x11); //  1042 mac16 z[0::2] = x[64] (*) y[370]             toeplitz.py:42
+  MOVZ(x14, 0x162, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //  1046 mac16 z[0::2] += x[128] (*) y[354]           toeplitz.py:42
+  MOVZ(x13, 0x152, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //  1051 mac16 z[0::2] += x[448] (*) y[338]           toeplitz.py:42
+  MOVZ(x10, 0x142, 0);
+  MOVK(x10, 0x5, 16);
+  AMX(14, x10); //  1055 mac16 z[0::2] += x[320] (*) y[322]           toeplitz.py:42
+  MOVZ(x9, 0xf8f2, 0);
+  AMX(14, x9); //  1079 mac16 z[0::2] += x[62] (*) y[242]            toeplitz.py:42
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x4b0, 16);
+  AMX(8, x12); //  1033 extrh x[0] = z[11]                           pieces.py:63
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x5d0, 16);
+  AMX(8, x6); //  1034 extrh x[128] = z[29]                         pieces.py:63
+  ADD(x8, x3, 0);
+  MOVK(x8, 0x4500, 48);
+  AMX(1, x8); //  1032 ldy y5,y6, [scratch]                         matrices.py:25
+  ADD(x15, x1, 576);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1034 ldx x5, [a+576]                              saber.py:56
+  ADD(x16, x5, -1408);
+  MOVK(x16, 0x200, 48);
+  AMX(2, x16); //  1051 stx x2, [scratch+5568]                       pieces.py:63
+  ADD(x5, x16, 1344);
+  AMX(0, x5); //  1074 ldx x2, [scratch+6912]                       pieces.py:63
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x570, 16);
+  AMX(8, x7); //  1040 extrh x[384] = z[23]                         pieces.py:63
+  ADD(x11, x16, 384);
+  MOVK(x11, 0x600, 48);
+  AMX(2, x11); //  1057 stx x6, [scratch+5952]                       pieces.py:63
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1081 ldx x6, [scratch+6912]                       pieces.py:63
+  ADD(x14, x14, -2176);
+  AMX(14, x14); //  1083 mac16 z[0::2] += x[126] (*) y[226]           toeplitz.py:42
+  ADD(x13, x13, -2176);
+  AMX(14, x13); //  1087 mac16 z[0::2] += x[446] (*) y[210]           toeplitz.py:42
+  ADD(x10, x3, 2368);
+  ADD(x10, x10, 4096);
+  AMX(2, x10); //  1050 stx x0, [scratch+6464]                       pieces.py:63
+  ADD(x9, x1, 640);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1035 ldx x6, [a+640]                              saber.py:56
+  ADD(x12, x12, 14680064);
+  AMX(8, x12); //  1037 extrh x[0] = z[25]                           pieces.py:63
+  ADD(x6, x6, -14680064);
+  AMX(8, x6); //  1038 extrh x[128] = z[15]                         pieces.py:63
+  MOVZ(x8, 0x172, 0);
+  MOVK(x8, 0x813, 16);
+  AMX(14, x8); //  1059 mac16 z[1::2] = x[192] (*) y[370]            toeplitz.py:42
+  MOVZ(x15, 0x162, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //  1063 mac16 z[1::2] += x[320] (*) y[354]           toeplitz.py:42
+  MOVZ(x16, 0x152, 0);
+  MOVK(x16, 0x16, 16);
+  AMX(14, x16); //  1067 mac16 z[1::2] += x[384] (*) y[338]           toeplitz.py:42
+  ADD(x7, x9, -64);
+  AMX(0, x7); //  1041 ldx x6, [a+576]                              saber.py:56
+  ADD(x11, x1, 512);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1039 ldx x5, [a+512]                              saber.py:56
+  ADD(x5, x10, -256);
+  MOVK(x5, 0x200, 48);
+  AMX(2, x5); //  1055 stx x2, [scratch+6208]                       pieces.py:63
+  ADD(x14, x1, 576);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //  1048 ldx x2, [a+576]                              saber.py:56
+  ADD(x13, x1, 704);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  1040 ldx x3, [a+704]                              saber.py:56
+  MOVZ(x10, 0x142, 0);
+  MOVK(x10, 0x13, 16);
+  AMX(14, x10); //  1071 mac16 z[1::2] += x[192] (*) y[322]           toeplitz.py:42
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1042 ldx x3, [a+640]                              saber.py:56
+  ADD(x12, x15, -2288);
+  AMX(14, x12); //  1075 mac16 z[1::2] += x[318] (*) y[114]           toeplitz.py:42
+  MOVK(x15, 0xf862, 0);
+  AMX(14, x15); //  1091 mac16 z[1::2] += x[382] (*) y[98]            toeplitz.py:42
+  MOVK(x9, 0x4500, 48);
+  AMX(0, x9); //  1049 ldx x5,x6, [a+640]                           saber.py:56
+  ADD(x6, x10, -2288);
+  AMX(14, x6); //  1095 mac16 z[1::2] += x[190] (*) y[82]            toeplitz.py:42
+  ADD(x8, x16, -2320);
+  AMX(14, x8); //  1099 mac16 z[1::2] += x[382] (*) y[66]            toeplitz.py:42
+  AMX(0, x7); //  1055 ldx x6, [a+576]                              saber.py:56
+  AMX(0, x11); //  1051 ldx x5, [a+512]                              saber.py:56
+  AMX(0, x14); //  1062 ldx x2, [a+576]                              saber.py:56
+  ADD(x16, x3, 768);
+  MOVK(x16, 0x4600, 48);
+  AMX(1, x16); //  1052 ldy y6,y7, [scratch+768]                     matrices.py:25
+  ADD(x5, x12, -1728);
+  AMX(14, x5); //  1103 mac16 z[1::2] += x[316] (*) y[434]           toeplitz.py:42
+  ADD(x13, x8, -1696);
+  AMX(14, x13); //  1107 mac16 z[1::2] += x[380] (*) y[418]           toeplitz.py:42
+  AMX(0, x9); //  1056 ldx x5,x6, [a+640]                           saber.py:56
+  ADD(x10, x3, 1728);
+  ADD(x10, x10, 4096);
+  AMX(2, x10); //  1054 stx x0, [scratch+5824]                       pieces.py:63
+  ADD(x12, x6, -1728);
+  AMX(14, x12); //  1111 mac16 z[1::2] += x[188] (*) y[402]           toeplitz.py:42
+  ADD(x15, x10, 1088);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  1088 ldx x2, [scratch+6912]                       pieces.py:63
+  ADD(x6, x10, 1152);
+  AMX(0, x6); //  1075 ldx x0, [scratch+6976]                       pieces.py:63
+  MOVZ(x8, 0xf8c2, 0);
+  MOVK(x8, 0x7, 16);
+  AMX(14, x8); //  1115 mac16 z[0::2] += x[510] (*) y[194]           toeplitz.py:42
+  ADD(x7, x3, 1024);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //  1063 ldy y2, [scratch+1024]                       saber.py:94
+  ADD(x11, x3, 960);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  1064 ldy y1, [scratch+960]                        matrices.py:25
+  ADD(x16, x10, -384);
+  AMX(0, x16); //  1084 ldx x0, [scratch+5440]                       pieces.py:63
+  MOVZ(x5, 0xf072, 0);
+  AMX(14, x5); //  1119 mac16 z[0::2] += x[60] (*) y[114]            toeplitz.py:42
+  AMX(0, x6); //  1082 ldx x0, [scratch+6976]                       pieces.py:63
+  MOVZ(x13, 0xf062, 0);
+  MOVK(x13, 0x1, 16);
+  AMX(14, x13); //  1123 mac16 z[0::2] += x[124] (*) y[98]            toeplitz.py:42
+  MOVZ(x9, 0xf182, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //  1127 mac16 z[1::2] += x[380] (*) y[386]           toeplitz.py:42
+  ADD(x10, x10, 1088);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  1095 ldx x6, [scratch+6912]                       pieces.py:63
+  AMX(0, x15); //  1102 ldx x2, [scratch+6912]                       pieces.py:63
+  ADD(x12, x3, 1408);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1078 ldy y5, [scratch+1408]                       saber.py:94
+  MOVZ(x8, 0xf052, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(14, x8); //  1131 mac16 z[0::2] += x[444] (*) y[82]            toeplitz.py:42
+  AMX(0, x10); //  1109 ldx x6, [scratch+6912]                       pieces.py:63
+  ADD(x7, x3, 1344);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1083 ldy y4, [scratch+1344]                       matrices.py:25
+  MOVZ(x11, 0xf042, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //  1135 mac16 z[0::2] += x[508] (*) y[66]            toeplitz.py:42
+  AMX(0, x16); //  1091 ldx x0, [scratch+5440]                       pieces.py:63
+  MOVZ(x5, 0xe932, 0);
+  AMX(14, x5); //  1139 mac16 z[0::2] += x[58] (*) y[306]            toeplitz.py:42
+  ADD(x13, x13, -1856);
+  AMX(14, x13); //  1143 mac16 z[0::2] += x[122] (*) y[290]           toeplitz.py:42
+  ADD(x9, x8, -1856);
+  AMX(14, x9); //  1147 mac16 z[0::2] += x[442] (*) y[274]           toeplitz.py:42
+  ADD(x15, x3, 1152);
+  MOVK(x15, 0x4600, 48);
+  AMX(1, x15); //  1089 ldy y6,y7, [scratch+1152]                    matrices.py:25
+  ADD(x12, x3, 2112);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1092 ldy y2, [scratch+2112]                       matrices.py:25
+  AMX(0, x6); //  1093 ldx x0, [scratch+6976]                       pieces.py:63
+  AMX(0, x14); //  1094 ldx x2, [a+576]                              saber.py:56
+  ADD(x8, x11, -1856);
+  AMX(14, x8); //  1151 mac16 z[0::2] += x[506] (*) y[258]           toeplitz.py:42
+  ADD(x10, x1, 512);
+  MOVK(x10, 0x6500, 48);
+  AMX(0, x10); //  1096 ldx x5,x1, [a+512]                           saber.py:56
+  MOVZ(x7, 0xe9b2, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(14, x7); //  1155 mac16 z[1::2] += x[314] (*) y[434]           toeplitz.py:42
+  ADD(x11, x1, 512);
+  AMX(0, x11); //  1103 ldx x0, [a+512]                              saber.py:56
+  MOVZ(x16, 0xe9a2, 0);
+  MOVK(x16, 0x10, 16);
+  AMX(14, x16); //  1159 mac16 z[1::2] += x[58] (*) y[418]            toeplitz.py:42
+  MOVZ(x5, 0xe992, 0);
+  MOVK(x5, 0x12, 16);
+  AMX(14, x5); //  1163 mac16 z[1::2] += x[186] (*) y[402]           toeplitz.py:42
+  ADD(x13, x1, 2112);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  1100 ldx x5, [a+2112]                             saber.py:56
+  ADD(x9, x1, 2048);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  1101 ldx x1, [a+2048]                             saber.py:56
+  ADD(x15, x1, 704);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  1104 ldx x4, [a+704]                              saber.py:56
+  MOVZ(x12, 0xe982, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //  1167 mac16 z[1::2] += x[250] (*) y[386]           toeplitz.py:42
+  ADD(x6, x3, 1792);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  1105 ldy y5, [scratch+1792]                       saber.py:94
+  ADD(x14, x15, 1472);
+  AMX(0, x14); //  1106 ldx x4, [a+2176]                             saber.py:56
+  ADD(x8, x3, 1536);
+  MOVK(x8, 0x4300, 48);
+  AMX(1, x8); //  1107 ldy y3,y4, [scratch+1536]                    matrices.py:25
+  MOVZ(x10, 0xf2, 0);
+  MOVK(x10, 0x11, 16);
+  AMX(14, x10); //  1171 mac16 z[1::2] += x[64] (*) y[242]            toeplitz.py:42
+  MOVZ(x7, 0xe2, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //  1175 mac16 z[1::2] += x[320] (*) y[226]           toeplitz.py:42
+  ADD(x11, x1, 2240);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //  1110 ldx x6, [a+2240]                             saber.py:56
+  MOVZ(x16, 0xd2, 0);
+  MOVK(x16, 0x14, 16);
+  AMX(14, x16); //  1179 mac16 z[1::2] += x[256] (*) y[210]           toeplitz.py:42
+  ADD(x5, x3, 2496);
+  ADD(x5, x5, 4096);
+  AMX(0, x5); //  1111 ldx x0, [scratch+6592]                       pieces.py:63
+  ADD(x13, x5, -128);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1112 ldx x7, [scratch+6464]                       pieces.py:63
+  ADD(x9, x5, -384);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  1113 ldx x1, [scratch+6208]                       pieces.py:63
+  ADD(x15, x5, -256);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  1114 ldx x2, [scratch+6336]                       pieces.py:63
+  ADD(x12, x5, -1280);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1115 ldx x3, [scratch+5312]                       pieces.py:63
+  MOVZ(x6, 0xc2, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //  1183 mac16 z[1::2] += x[384] (*) y[194]           toeplitz.py:42
+  ADD(x14, x3, 1728);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1116 ldy y4, [scratch+1728]                       matrices.py:25
+  ADD(x8, x3, 1920);
+  MOVK(x8, 0x4600, 48);
+  AMX(1, x8); //  1117 ldy y6,y7, [scratch+1920]                    matrices.py:25
+  ADD(x10, x12, -3136);
+  AMX(1, x10); //  1119 ldy y3, [scratch+2176]                       saber.py:94
+  ADD(x7, x5, 128);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //  1120 ldx x6, [scratch+6720]                       saber.py:56
+  MOVZ(x11, 0x132, 0);
+  AMX(14, x11); //  1187 mac16 z[0::2] += x[0] (*) y[306]             toeplitz.py:42
+  MOVZ(x16, 0x122, 0);
+  MOVK(x16, 0x1, 16);
+  AMX(14, x16); //  1191 mac16 z[0::2] += x[64] (*) y[290]            toeplitz.py:42
+  MOVZ(x5, 0x112, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //  1195 mac16 z[0::2] += x[128] (*) y[274]           toeplitz.py:42
+  MOVZ(x9, 0x102, 0);
+  MOVK(x9, 0x3, 16);
+  AMX(14, x9); //  1199 mac16 z[0::2] += x[192] (*) y[258]           toeplitz.py:42
+  MOVZ(x15, 0xf8b2, 0);
+  MOVK(x15, 0x7, 16);
+  AMX(14, x15); //  1203 mac16 z[0::2] += x[510] (*) y[178]           toeplitz.py:42
+  MOVZ(x6, 0xf8a2, 0);
+  AMX(14, x6); //  1207 mac16 z[0::2] += x[62] (*) y[162]            toeplitz.py:42
+  ADD(x14, x5, -2176);
+  AMX(14, x14); //  1211 mac16 z[0::2] += x[126] (*) y[146]           toeplitz.py:42
+  ADD(x8, x1, 2048);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //  1136 ldx x7, [a+2048]                             saber.py:56
+  MOVZ(x10, 0xf9b2, 0);
+  MOVK(x10, 0x16, 16);
+  AMX(14, x10); //  1215 mac16 z[1::2] += x[446] (*) y[434]           toeplitz.py:42
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  1143 ldx x4, [a+2048]                             saber.py:56
+  MOVZ(x7, 0xf9a2, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(14, x7); //  1219 mac16 z[1::2] += x[318] (*) y[418]           toeplitz.py:42
+  MOVK(x5, 0xf882, 0);
+  AMX(14, x5); //  1223 mac16 z[0::2] += x[190] (*) y[130]           toeplitz.py:42
+  ADD(x11, x1, 2176);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //  1148 ldx x6, [a+2176]                             saber.py:56
+  MOVZ(x16, 0xf992, 0);
+  MOVK(x16, 0x15, 16);
+  AMX(14, x16); //  1227 mac16 z[1::2] += x[382] (*) y[402]           toeplitz.py:42
+  AMX(0, x13); //  1152 ldx x7, [scratch+6464]                       pieces.py:63
+  ADD(x9, x3, 2496);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  1153 ldy y2, [scratch+2496]                       matrices.py:25
+  ADD(x15, x12, -2752);
+  AMX(1, x15); //  1154 ldy y3, [scratch+2560]                       saber.py:94
+  MOVZ(x6, 0xf0b2, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //  1231 mac16 z[0::2] += x[508] (*) y[178]           toeplitz.py:42
+  ADD(x14, x1, 2240);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1156 ldx x7, [a+2240]                             saber.py:56
+  ADD(x10, x10, -48);
+  AMX(14, x10); //  1235 mac16 z[1::2] += x[446] (*) y[386]           toeplitz.py:42
+  MOVZ(x8, 0xf0a2, 0);
+  AMX(14, x8); //  1239 mac16 z[0::2] += x[60] (*) y[162]            toeplitz.py:42
+  ADD(x7, x12, 1408);
+  AMX(0, x7); //  1164 ldx x3, [scratch+6720]                       saber.py:56
+  ADD(x5, x3, 2304);
+  MOVK(x5, 0x4600, 48);
+  AMX(1, x5); //  1165 ldy y6,y7, [scratch+2304]                    matrices.py:25
+  MOVZ(x11, 0xf1b2, 0);
+  MOVK(x11, 0x13, 16);
+  AMX(14, x11); //  1243 mac16 z[1::2] += x[252] (*) y[434]           toeplitz.py:42
+  MOVZ(x16, 0xf092, 0);
+  MOVK(x16, 0x1, 16);
+  AMX(14, x16); //  1247 mac16 z[0::2] += x[124] (*) y[146]           toeplitz.py:42
+  MOVZ(x9, 0xf1a2, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //  1251 mac16 z[1::2] += x[316] (*) y[418]           toeplitz.py:42
+  AMX(0, x12); //  1176 ldx x3, [scratch+5312]                       pieces.py:63
+  MOVZ(x15, 0xf082, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //  1255 mac16 z[0::2] += x[188] (*) y[130]           toeplitz.py:42
+  MOVZ(x6, 0xf192, 0);
+  MOVK(x6, 0x15, 16);
+  AMX(14, x6); //  1259 mac16 z[1::2] += x[380] (*) y[402]           toeplitz.py:42
+  AMX(0, x13); //  1184 ldx x7, [scratch+6464]                       pieces.py:63
+  ADD(x10, x3, 2880);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1185 ldy y2, [scratch+2880]                       matrices.py:25
+  ADD(x8, x12, -2368);
+  AMX(1, x8); //  1186 ldy y3, [scratch+2944]                       saber.py:94
+  MOVZ(x7, 0xe8b2, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //  1263 mac16 z[0::2] += x[506] (*) y[178]           toeplitz.py:42
+  AMX(0, x14); //  1188 ldx x7, [a+2240]                             saber.py:56
+  MOVZ(x5, 0xf182, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //  1267 mac16 z[1::2] += x[444] (*) y[386]           toeplitz.py:42
+  MOVZ(x11, 0xe8a2, 0);
+  AMX(14, x11); //  1271 mac16 z[0::2] += x[58] (*) y[162]            toeplitz.py:42
+  ADD(x16, x13, 256);
+  AMX(0, x16); //  1196 ldx x7, [scratch+6720]                       saber.py:56
+  ADD(x9, x1, 2048);
+  AMX(0, x9); //  1197 ldx x0, [a+2048]                             saber.py:56
+  ADD(x12, x3, 2688);
+  MOVK(x12, 0x4600, 48);
+  AMX(1, x12); //  1198 ldy y6,y7, [scratch+2688]                    matrices.py:25
+  MOVZ(x15, 0xe9b2, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //  1275 mac16 z[1::2] += x[506] (*) y[434]           toeplitz.py:42
+  MOVZ(x6, 0xe892, 0);
+  MOVK(x6, 0x1, 16);
+  AMX(14, x6); //  1279 mac16 z[0::2] += x[122] (*) y[146]           toeplitz.py:42
+  MOVZ(x13, 0xe9a2, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //  1283 mac16 z[1::2] += x[314] (*) y[418]           toeplitz.py:42
+  MOVZ(x10, 0xe882, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //  1287 mac16 z[0::2] += x[186] (*) y[130]           toeplitz.py:42
+  MOVZ(x8, 0xe992, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //  1291 mac16 z[1::2] += x[378] (*) y[402]           toeplitz.py:42
+  ADD(x7, x3, 1856);
+  ADD(x7, x7, 4096);
+  AMX(0, x7); //  1216 ldx x0, [scratch+5952]                       pieces.py:63
+  ADD(x5, x3, 3264);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  1217 ldy y2, [scratch+3264]                       matrices.py:25
+  ADD(x11, x3, 3328);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1218 ldy y3, [scratch+3328]                       saber.py:94
+  MOVZ(x16, 0xb2, 0);
+  AMX(14, x16); //  1295 mac16 z[0::2] += x[0] (*) y[178]             toeplitz.py:42
+  AMX(0, x14); //  1220 ldx x7, [a+2240]                             saber.py:56
+  MOVZ(x9, 0xe982, 0);
+  MOVK(x9, 0x16, 16);
+  AMX(14, x9); //  1299 mac16 z[1::2] += x[442] (*) y[386]           toeplitz.py:42
+  ADD(x12, x5, 2560);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  1224 ldx x1, [scratch+5824]                       pieces.py:63
+  MOVK(x6, 0xa2, 0);
+  AMX(14, x6); //  1303 mac16 z[0::2] += x[64] (*) y[162]            toeplitz.py:42
+  ADD(x15, x1, 3584);
+  MOVK(x15, 0x4600, 48);
+  AMX(0, x15); //  1228 ldx x6,x7, [a+3584]                          saber.py:56
+  ADD(x13, x3, 3072);
+  MOVK(x13, 0x4600, 48);
+  AMX(1, x13); //  1230 ldy y6,y7, [scratch+3072]                    matrices.py:25
+  MOVK(x9, 0x1b2, 0);
+  AMX(14, x9); //  1307 mac16 z[1::2] += x[384] (*) y[434]           toeplitz.py:42
+  ADD(x10, x5, 2432);
+  AMX(0, x10); //  1232 ldx x2, [scratch+5696]                       pieces.py:63
+  MOVZ(x8, 0x92, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(14, x8); //  1311 mac16 z[0::2] += x[128] (*) y[146]           toeplitz.py:42
+  MOVZ(x7, 0x1a2, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //  1315 mac16 z[1::2] += x[448] (*) y[418]           toeplitz.py:42
+  ADD(x5, x11, 2240);
+  AMX(0, x5); //  1240 ldx x3, [scratch+5568]                       pieces.py:63
+  MOVZ(x11, 0x82, 0);
+  MOVK(x11, 0x3, 16);
+  AMX(14, x11); //  1319 mac16 z[0::2] += x[192] (*) y[130]           toeplitz.py:42
+  ADD(x16, x1, 3712);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  1244 ldx x5, [a+3712]                             saber.py:56
+  MOVZ(x14, 0x192, 0);
+  MOVK(x14, 0x15, 16);
+  AMX(14, x14); //  1323 mac16 z[1::2] += x[320] (*) y[402]           toeplitz.py:42
+  ADD(x12, x13, 3008);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1248 ldx x7, [scratch+6080]                       pieces.py:63
+  ADD(x6, x10, -2048);
+  AMX(1, x6); //  1249 ldy y2, [scratch+3648]                       matrices.py:25
+  ADD(x15, x5, -1856);
+  AMX(1, x15); //  1250 ldy y3, [scratch+3712]                       saber.py:94
+  MOVZ(x13, 0xf8b2, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //  1327 mac16 z[0::2] += x[510] (*) y[178]           toeplitz.py:42
+  MOVZ(x9, 0xf8a2, 0);
+  AMX(14, x9); //  1331 mac16 z[0::2] += x[62] (*) y[162]            toeplitz.py:42
+  MOVK(x12, 0x0, 48);
+  AMX(0, x12); //  1256 ldx x0, [scratch+6080]                       pieces.py:63
+  ADD(x10, x5, -1152);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1257 ldy y1, [scratch+4416]                       matrices.py:25
+  ADD(x8, x8, -2048);
+  AMX(14, x8); //  1335 mac16 z[0::2] += x[126] (*) y[146]           toeplitz.py:42
+  ADD(x7, x11, -2048);
+  AMX(14, x7); //  1339 mac16 z[0::2] += x[190] (*) y[130]           toeplitz.py:42
+  ADD(x5, x1, 3776);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  1264 ldx x2, [a+3776]                             saber.py:56
+  ADD(x11, x6, 1920);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //  1265 ldx x4, [scratch+5568]                       pieces.py:63
+  MOVZ(x16, 0x182, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //  1343 mac16 z[1::2] += x[128] (*) y[386]           toeplitz.py:42
+  ADD(x14, x11, -1536);
+  AMX(1, x14); //  1268 ldy y4, [scratch+4032]                       matrices.py:25
+  ADD(x6, x10, 1536);
+  AMX(0, x6); //  1269 ldx x1, [scratch+5952]                       pieces.py:63
+  ADD(x15, x15, 2112);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  1270 ldx x2, [scratch+5824]                       pieces.py:63
+  ADD(x13, x3, 4096);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1271 ldy y5, [scratch+4096]                       saber.py:94
+  MOVZ(x9, 0xf132, 0);
+  AMX(14, x9); //  1347 mac16 z[0::2] += x[60] (*) y[306]            toeplitz.py:42
+  ADD(x12, x13, 1600);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1272 ldx x3, [scratch+5696]                       pieces.py:63
+  ADD(x10, x15, -1344);
+  AMX(1, x10); //  1273 ldy y2, [scratch+4480]                       saber.py:94
+  ADD(x8, x8, -1904);
+  AMX(14, x8); //  1351 mac16 z[0::2] += x[124] (*) y[290]           toeplitz.py:42
+  ADD(x7, x7, -1904);
+  AMX(14, x7); //  1355 mac16 z[0::2] += x[188] (*) y[274]           toeplitz.py:42
+  MOVZ(x5, 0xf102, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //  1359 mac16 z[0::2] += x[252] (*) y[258]           toeplitz.py:42
+  MOVZ(x11, 0xe872, 0);
+  AMX(14, x11); //  1363 mac16 z[0::2] += x[58] (*) y[114]            toeplitz.py:42
+  ADD(x16, x8, -2240);
+  AMX(14, x16); //  1367 mac16 z[0::2] += x[122] (*) y[98]            toeplitz.py:42
+  ADD(x14, x7, -2240);
+  AMX(14, x14); //  1371 mac16 z[0::2] += x[186] (*) y[82]            toeplitz.py:42
+  ADD(x6, x5, -2240);
+  AMX(14, x6); //  1375 mac16 z[0::2] += x[250] (*) y[66]            toeplitz.py:42
+  ADD(x15, x13, 2752);
+  AMX(0, x15); //  1300 ldx x5, [scratch+6848]                       saber.py:56
+  ADD(x13, x1, 3648);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1301 ldx x7, [a+3648]                             saber.py:56
+  ADD(x9, x3, 3840);
+  MOVK(x9, 0x4600, 48);
+  AMX(1, x9); //  1302 ldy y6,y7, [scratch+3840]                    matrices.py:25
   ADD(x12, x3, 3456);
   MOVK(x12, 0x4100, 48);
-  AMX(1, x12); //  1991 ldy y1,y2, [scratch+3456]                    matrices.py:25
-  MOVZ(x14, 0x1f2, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  2082 mac16 z[0::2] += x[448] (*) y[498]           toeplitz.py:42
-  MOVZ(x9, 0x1e2, 0);
-  AMX(14, x9); //  2086 mac16 z[0::2] += x[0] (*) y[482]             toeplitz.py:42
-  ADD(x10, x5, 1600);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1995 ldx x3, [a+4288]                             saber.py:56
-  MOVK(x7, 0x4100, 48);
-  AMX(0, x7); //  1997 ldx x1,x2, [a+4224]                          saber.py:56
-  MOVZ(x11, 0x1d2, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //  2090 mac16 z[0::2] += x[256] (*) y[466]           toeplitz.py:42
-  ADD(x15, x12, 2176);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  2001 ldx x4, [scratch+5632]                       pieces.py:63
-  MOVZ(x8, 0x1c2, 0);
-  MOVK(x8, 0x3, 16);
-  AMX(14, x8); //  2094 mac16 z[0::2] += x[192] (*) y[450]           toeplitz.py:42
-  ADD(x6, x14, -2432);
-  AMX(14, x6); //  2098 mac16 z[0::2] += x[446] (*) y[114]           toeplitz.py:42
-  MOVK(x14, 0xf862, 0);
-  AMX(14, x14); //  2102 mac16 z[0::2] += x[510] (*) y[98]            toeplitz.py:42
-  MOVZ(x5, 0xf852, 0);
-  AMX(14, x5); //  2106 mac16 z[0::2] += x[62] (*) y[82]             toeplitz.py:42
-  ADD(x13, x13, 4016);
-  AMX(14, x13); //  2110 mac16 z[0::2] += x[126] (*) y[66]            toeplitz.py:42
-  ADD(x16, x12, 768);
-  MOVK(x16, 0x4000, 48);
-  AMX(1, x16); //  2003 ldy y0,y1, [scratch+4224]                    matrices.py:25
-  ADD(x12, x15, -1152);
-  AMX(1, x12); //  2007 ldy y4, [scratch+4480]                       saber.py:94
-  ADD(x9, x15, -128);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  2009 ldx x3, [scratch+5504]                       pieces.py:63
-  ADD(x10, x3, 3840);
-  MOVK(x10, 0x4600, 48);
-  AMX(1, x10); //  2011 ldy y6,y7, [scratch+3840]                    matrices.py:25
-  ADD(x11, x6, -1728);
-  AMX(14, x11); //  2114 mac16 z[0::2] += x[444] (*) y[434]           toeplitz.py:42
-  ADD(x15, x9, -1088);
-  AMX(1, x15); //  2015 ldy y3, [scratch+4416]                       matrices.py:25
-  ADD(x8, x14, -1728);
-  AMX(14, x8); //  2118 mac16 z[0::2] += x[508] (*) y[418]           toeplitz.py:42
-  MOVZ(x6, 0xe8f2, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //  2122 mac16 z[1::2] += x[250] (*) y[242]           toeplitz.py:42
-  MOVZ(x14, 0xe8e2, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //  2126 mac16 z[1::2] += x[314] (*) y[226]           toeplitz.py:42
-  AMX(0, x7); //  2017 ldx x1,x2, [a+4224]                          saber.py:56
-  MOVZ(x5, 0xf192, 0);
-  AMX(14, x5); //  2130 mac16 z[0::2] += x[60] (*) y[402]            toeplitz.py:42
-  ADD(x13, x13, -1728);
-  AMX(14, x13); //  2134 mac16 z[0::2] += x[124] (*) y[386]           toeplitz.py:42
-  ADD(x16, x11, -2432);
-  AMX(14, x16); //  2138 mac16 z[0::2] += x[442] (*) y[50]            toeplitz.py:42
-  ADD(x12, x8, -2432);
-  AMX(14, x12); //  2142 mac16 z[0::2] += x[506] (*) y[34]            toeplitz.py:42
-  ADD(x9, x10, 2048);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  2021 ldx x6, [scratch+5888]                       pieces.py:63
-  ADD(x10, x10, 2176);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  2023 ldx x7, [scratch+6016]                       pieces.py:63
-  MOVZ(x11, 0xe8d2, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //  2146 mac16 z[1::2] += x[378] (*) y[210]           toeplitz.py:42
-  MOVZ(x15, 0xe8c2, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //  2150 mac16 z[1::2] += x[442] (*) y[194]           toeplitz.py:42
-  MOVZ(x8, 0xe812, 0);
-  AMX(14, x8); //  2154 mac16 z[0::2] += x[58] (*) y[18]             toeplitz.py:42
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x8610, 16);
-  AMX(8, x6); //  2162 extrh.x4 x[384] = z[1]                       toeplitz.py:56
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  2025 ldy y4, [constants]                          strides.py:19
-  MOVK(x7, 0x4300, 48);
-  AMX(0, x7); //  2027 ldx x3,x4, [a+4224]                          saber.py:56
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  2031 ldx x2, [constants]                          strides.py:19
-  MOVZ(x13, 0xe802, 0);
-  MOVK(x13, 0x3, 16);
-  AMX(14, x13); //  2158 mac16 z[0::2] += x[250] (*) y[2]             toeplitz.py:42
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x8630, 16);
-  AMX(8, x16); //  2166 extrh.x4 y[0] = z[3]                         toeplitz.py:56
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x100, 48);
-  AMX(4, x12); //  2162 ldz z1, [constants]                          strides.py:19
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  2035 ldx x5, [constants]                          strides.py:19
-  MOVZ(x9, 0xe030, 0);
-  MOVK(x9, 0x82f6, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  2180 vecint.x4 z[15] += x[440] + y[48]            toeplitz.py:68
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  2039 ldx x7, [constants]                          strides.py:19
-  AMX(1, x12); //  2041 ldy y7, [constants]                          strides.py:19
-  MOVK(x11, 0xe1f0, 0);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  2184 vecint z[1] += x[376] + y[496]               toeplitz.py:68
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x8650, 16);
-  AMX(8, x10); //  2170 extrh.x4 x[192] = z[5]                       toeplitz.py:56
-  ADD(x15, x16, 4194304);
-  AMX(8, x15); //  2174 extrh.x4 y[0] = z[7]                         toeplitz.py:56
-  MOVK(x9, 0xa1e0, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(18, x9); //  2192 vecint z[1] += x[168] + y[480]               toeplitz.py:68
-  MOVK(x11, 0xa020, 0);
-  MOVK(x11, 0x82f3, 16);
-  AMX(18, x11); //  2188 vecint.x4 z[15] += x[232] + y[32]            toeplitz.py:68
-  ADD(x8, x16, 8388608);
-  AMX(8, x8); //  2178 extrh.x4 y[0] = z[11]                        toeplitz.py:56
-  AMX(0, x14); //  2063 ldx x4, [constants]                          strides.py:19
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x8690, 16);
-  AMX(8, x6); //  2182 extrh.x4 x[0] = z[9]                         toeplitz.py:56
-  MOVK(x9, 0x6010, 0);
-  MOVK(x9, 0x82f0, 16);
-  AMX(18, x9); //  2196 vecint.x4 z[15] += x[24] + y[16]             toeplitz.py:68
-  AMX(1, x5); //  2071 ldy y2, [constants]                          strides.py:19
-  MOVK(x11, 0x61d0, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(18, x11); //  2200 vecint z[1] += x[472] + y[464]               toeplitz.py:68
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x86d0, 16);
-  AMX(8, x7); //  2186 extrh.x4 y[384] = z[13]                      toeplitz.py:56
-  MOVK(x9, 0x48, 0);
-  MOVK(x9, 0x3f0, 16);
-  MOVK(x9, 0x4, 32);
-  AMX(18, x9); //  2203 vecint z[63] += 0 + y[72]                    toeplitz.py:69
-  MOVK(x9, 0x8, 0);
-  MOVK(x9, 0x2f0, 16);
-  AMX(18, x9); //  2204 vecint z[47] += 0 + y[8]                     toeplitz.py:69
-  MOVK(x9, 0x188, 0);
-  MOVK(x9, 0xf0, 16);
-  AMX(18, x9); //  2205 vecint z[15] += 0 + y[392]                   toeplitz.py:69
-  ADD(x13, x1, 1344);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  2091 ldx x2, [a+1344]                             saber.py:56
+  AMX(1, x12); //  1304 ldy y1,y2, [scratch+3456]                    matrices.py:25
+  ADD(x10, x1, 3712);
+  MOVK(x10, 0x4000, 48);
+  AMX(0, x10); //  1306 ldx x0,x1, [a+3712]                          saber.py:56
+  ADD(x8, x11, 1380352);
+  AMX(14, x8); //  1379 mac16 z[1::2] += x[382] (*) y[114]           toeplitz.py:42
+  ADD(x7, x16, 1380352);
+  AMX(14, x7); //  1383 mac16 z[1::2] += x[446] (*) y[98]            toeplitz.py:42
+  ADD(x5, x14, 1380352);
+  AMX(14, x5); //  1387 mac16 z[1::2] += x[510] (*) y[82]            toeplitz.py:42
+  ADD(x11, x6, 856064);
+  AMX(14, x11); //  1391 mac16 z[1::2] += x[62] (*) y[66]             toeplitz.py:42
+  ADD(x16, x8, -1728);
+  AMX(14, x16); //  1395 mac16 z[1::2] += x[380] (*) y[434]           toeplitz.py:42
+  ADD(x14, x7, -1728);
+  AMX(14, x14); //  1399 mac16 z[1::2] += x[444] (*) y[418]           toeplitz.py:42
+  ADD(x6, x5, -1728);
+  AMX(14, x6); //  1403 mac16 z[1::2] += x[508] (*) y[402]           toeplitz.py:42
+  ADD(x13, x11, -1728);
+  AMX(14, x13); //  1407 mac16 z[1::2] += x[60] (*) y[386]            toeplitz.py:42
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  1332 ldx x4, [constants]                          strides.py:19
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1339 ldy y1, [constants]                          strides.py:19
+  ADD(x12, x12, 768);
+  MOVK(x12, 0x4600, 48);
+  AMX(1, x12); //  1336 ldy y6,y7, [scratch+4224]                    matrices.py:25
+  ADD(x10, x1, 3584);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  1338 ldx x6, [a+3584]                             saber.py:56
+  MOVK(x10, 0x4200, 48);
+  AMX(0, x10); //  1345 ldx x2,x3, [a+3584]                          saber.py:56
+  AMX(0, x15); //  1340 ldx x5, [scratch+6848]                       saber.py:56
+  ADD(x8, x8, -3776);
+  AMX(14, x8); //  1411 mac16 z[1::2] += x[378] (*) y[434]           toeplitz.py:42
+  MOVZ(x7, 0xe9a2, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //  1415 mac16 z[1::2] += x[186] (*) y[418]           toeplitz.py:42
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x8620, 16);
+  AMX(8, x5); //  1419 extrh.x4 y[128] = z[2]                       toeplitz.py:56
+  AMX(0, x9); //  1347 ldx x1, [constants]                          strides.py:19
+  ADD(x11, x6, -2048);
+  AMX(14, x11); //  1423 mac16 z[1::2] += x[506] (*) y[402]           toeplitz.py:42
   MOVZ(x16, 0x1140, 0);
   MOVK(x16, 0x8600, 16);
-  AMX(8, x16); //  2190 extrh.x4 x[320] = z[0]                       toeplitz.py:56
-  ADD(x10, x9, -64);
-  ADD(x10, x10, -14680064);
-  AMX(18, x10); //  2206 vecint z[1] += 0 + y[328]                    toeplitz.py:69
-  MOVK(x9, 0x1c8, 0);
-  MOVK(x9, 0x1f0, 16);
-  AMX(18, x9); //  2207 vecint z[31] += 0 + y[456]                   toeplitz.py:69
-  ADD(x15, x7, -11534336);
-  AMX(8, x15); //  2194 extrh.x4 y[384] = z[2]                       toeplitz.py:56
-  AMX(4, x4); //  2193 ldz z0, [constants]                          strides.py:19
-  ADD(x8, x11, -96);
-  ADD(x8, x8, -1212416);
-  AMX(18, x8); //  2212 vecint z[0] += x[312] + y[368]               toeplitz.py:68
-  ADD(x14, x3, 832);
-  ADD(x14, x14, 4096);
-  MOVK(x14, 0x2f00, 48);
-  AMX(5, x14); //  2214 stz z47, [scratch+4928]                      pieces.py:50
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  2119 ldx x1, [constants]                          strides.py:19
-  MOVK(x11, 0xe1b0, 0);
-  MOVK(x11, 0x82e5, 16);
-  AMX(18, x11); //  2208 vecint.x4 z[14] += x[376] + y[432]           toeplitz.py:68
-  ADD(x6, x16, 4194304);
-  AMX(8, x6); //  2198 extrh.x4 x[320] = z[4]                       toeplitz.py:56
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x8660, 16);
-  AMX(8, x7); //  2202 extrh.x4 y[192] = z[6]                       toeplitz.py:56
-  MOVK(x8, 0xa0a0, 0);
-  AMX(18, x8); //  2220 vecint z[0] += x[296] + y[160]               toeplitz.py:68
-  AMX(1, x12); //  2135 ldy y7, [constants]                          strides.py:19
-  MOVK(x11, 0xa0e0, 0);
-  AMX(18, x11); //  2216 vecint.x4 z[14] += x[360] + y[224]           toeplitz.py:68
-  ADD(x13, x16, 8388608);
-  AMX(8, x13); //  2206 extrh.x4 x[320] = z[8]                       toeplitz.py:56
-  ADD(x16, x14, -128);
-  MOVK(x16, 0xf00, 48);
-  AMX(5, x16); //  2215 stz z15, [scratch+4800]                      pieces.py:50
-  ADD(x10, x7, 4194304);
-  AMX(8, x10); //  2210 extrh.x4 y[192] = z[10]                      toeplitz.py:56
-  ADD(x9, x3, 896);
+  AMX(8, x16); //  1427 extrh.x4 x[320] = z[0]                       toeplitz.py:56
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1354 ldy y6, [constants]                          strides.py:19
+  MOVZ(x14, 0xe0b0, 0);
+  MOVK(x14, 0x82e5, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1444 vecint.x4 z[14] += x[376] + y[176]           toeplitz.py:68
+  AMX(4, x4); //  1431 ldz z0, [constants]                          strides.py:19
+  MOVK(x14, 0xe070, 0);
+  MOVK(x14, 0x4, 16);
+  AMX(18, x14); //  1448 vecint z[0] += x[312] + y[112]               toeplitz.py:68
+  ADD(x6, x5, 4194304);
+  AMX(8, x6); //  1432 extrh.x4 y[128] = z[6]                       toeplitz.py:56
+  AMX(0, x9); //  1368 ldx x6, [constants]                          strides.py:19
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x8640, 16);
+  AMX(8, x13); //  1436 extrh.x4 x[128] = z[4]                       toeplitz.py:56
+  ADD(x12, x14, -16);
+  ADD(x12, x12, -212992);
+  AMX(18, x12); //  1456 vecint z[0] += x[104] + y[96]                toeplitz.py:68
+  MOVK(x14, 0xa0a0, 0);
+  MOVK(x14, 0x82e2, 16);
+  AMX(18, x14); //  1457 vecint.x4 z[14] += x[168] + y[160]           toeplitz.py:68
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1380 ldx x3, [constants]                          strides.py:19
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x8680, 16);
+  AMX(8, x10); //  1440 extrh.x4 x[448] = z[8]                       toeplitz.py:56
+  ADD(x15, x5, 8388608);
+  AMX(8, x15); //  1444 extrh.x4 y[128] = z[10]                      toeplitz.py:56
+  MOVK(x12, 0x6090, 0);
+  MOVK(x12, 0x82e7, 16);
+  AMX(18, x12); //  1461 vecint.x4 z[14] += x[472] + y[144]           toeplitz.py:68
+  AMX(0, x4); //  1392 ldx x0, [constants]                          strides.py:19
+  AMX(1, x9); //  1399 ldy y3, [constants]                          strides.py:19
+  MOVK(x14, 0x6050, 0);
+  MOVK(x14, 0x6, 16);
+  AMX(18, x14); //  1465 vecint z[0] += x[408] + y[80]                toeplitz.py:68
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x86c0, 16);
+  AMX(8, x8); //  1448 extrh.x4 x[256] = z[12]                      toeplitz.py:56
+  MOVK(x12, 0x2000, 0);
+  MOVK(x12, 0xe4, 16);
+  MOVK(x12, 0x5, 32);
+  AMX(18, x12); //  1468 vecint z[14] += x[264] + 0                   toeplitz.py:69
+  MOVK(x12, 0x1e5, 16);
+  AMX(18, x12); //  1469 vecint z[30] += x[328] + 0                   toeplitz.py:69
+  ADD(x7, x3, 128);
+  ADD(x7, x7, 4096);
+  MOVK(x7, 0x4400, 48);
+  AMX(1, x7); //  1408 ldy y4,y5, [scratch+4224]                    matrices.py:25
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1410 ldx x5, [constants]                          strides.py:19
+  ADD(x5, x1, 3712);
+  MOVK(x5, 0x4100, 48);
+  AMX(0, x5); //  1411 ldx x1,x2, [a+3712]                          saber.py:56
+  MOVZ(x11, 0xe902, 0);
+  MOVK(x11, 0x11, 16);
+  AMX(14, x11); //  1452 mac16 z[1::2] += x[122] (*) y[258]           toeplitz.py:42
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x8630, 16);
+  AMX(8, x16); //  1458 extrh.x4 y[256] = z[3]                       toeplitz.py:56
+  MOVK(x12, 0x3, 16);
+  AMX(18, x12); //  1470 vecint z[0] += x[200] + 0                    toeplitz.py:69
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x8610, 16);
+  AMX(8, x6); //  1462 extrh.x4 x[64] = z[1]                        toeplitz.py:56
+  MOVK(x14, 0xe130, 0);
+  MOVK(x14, 0x82f1, 16);
+  AMX(18, x14); //  1479 vecint.x4 z[15] += x[120] + y[304]           toeplitz.py:68
   MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  2151 ldy y1, [scratch+896]                        matrices.py:25
-  MOVK(x11, 0x60d0, 0);
-  AMX(18, x11); //  2225 vecint.x4 z[14] += x[344] + y[208]           toeplitz.py:68
-  ADD(x15, x3, 64);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  2155 ldy y5, [scratch+64]                         matrices.py:25
-  ADD(x14, x1, 1216);
-  AMX(0, x14); //  2157 ldx x0, [a+1216]                             saber.py:56
-  MOVK(x8, 0x6090, 0);
-  AMX(18, x8); //  2229 vecint z[0] += x[280] + y[144]               toeplitz.py:68
-  ADD(x5, x3, 128);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  2159 ldy y6, [scratch+128]                        matrices.py:25
-  ADD(x6, x1, 1280);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  2161 ldx x1, [a+1280]                             saber.py:56
-  ADD(x7, x9, 3968);
-  MOVK(x7, 0x1f00, 48);
-  AMX(5, x7); //  2216 stz z31, [scratch+4864]                      pieces.py:50
-  ADD(x12, x9, 4096);
-  MOVK(x12, 0x3f00, 48);
-  AMX(5, x12); //  2217 stz z63, [scratch+4992]                      pieces.py:50
-  ADD(x13, x9, 3840);
-  AMX(5, x13); //  2218 stz z1, [scratch+4736]                       pieces.py:50
-  MOVZ(x16, 0x172, 0);
-  MOVK(x16, 0x811, 16);
-  AMX(14, x16); //  2221 mac16 z[1::2] = x[64] (*) y[370]             toeplitz.py:42
-  ADD(x10, x1, 1408);
-  MOVK(x10, 0x4300, 48);
-  AMX(0, x10); //  2171 ldx x3,x4, [a+1408]                          saber.py:56
-  ADD(x9, x3, 512);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  2175 ldy y4, [scratch+512]                        matrices.py:25
-  MOVZ(x11, 0x162, 0);
-  MOVK(x11, 0x12, 16);
-  AMX(14, x11); //  2230 mac16 z[1::2] += x[128] (*) y[354]           toeplitz.py:42
-  ADD(x15, x3, 832);
-  AMX(1, x15); //  2177 ldy y0, [scratch+832]                        matrices.py:25
-  MOVZ(x14, 0x152, 0);
-  MOVK(x14, 0x13, 16);
-  AMX(14, x14); //  2234 mac16 z[1::2] += x[192] (*) y[338]           toeplitz.py:42
-  MOVZ(x8, 0x142, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //  2238 mac16 z[1::2] += x[256] (*) y[322]           toeplitz.py:42
-  ADD(x5, x3, 448);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  2181 ldy y3, [scratch+448]                        matrices.py:25
-  MOVZ(x6, 0xf8f2, 0);
-  MOVK(x6, 0x10, 16);
-  AMX(14, x6); //  2242 mac16 z[1::2] += x[62] (*) y[242]            toeplitz.py:42
-  ADD(x7, x11, -2176);
-  AMX(14, x7); //  2246 mac16 z[1::2] += x[126] (*) y[226]           toeplitz.py:42
-  ADD(x12, x3, 1216);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  2185 ldy y5, [scratch+1216]                       matrices.py:25
-  MOVK(x11, 0xf8d2, 0);
-  AMX(14, x11); //  2250 mac16 z[1::2] += x[190] (*) y[210]           toeplitz.py:42
-  ADD(x13, x8, -2176);
-  AMX(14, x13); //  2254 mac16 z[1::2] += x[254] (*) y[194]           toeplitz.py:42
-  ADD(x16, x6, -2240);
-  AMX(14, x16); //  2258 mac16 z[1::2] += x[60] (*) y[50]             toeplitz.py:42
-  ADD(x10, x7, -2240);
-  AMX(14, x10); //  2262 mac16 z[1::2] += x[124] (*) y[34]            toeplitz.py:42
-  ADD(x9, x11, -2240);
-  AMX(14, x9); //  2266 mac16 z[1::2] += x[188] (*) y[18]            toeplitz.py:42
-  MOVK(x14, 0xf002, 0);
-  AMX(14, x14); //  2270 mac16 z[1::2] += x[252] (*) y[2]             toeplitz.py:42
-  ADD(x15, x3, 1280);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //  2195 ldy y6, [scratch+1280]                       matrices.py:25
-  ADD(x8, x5, 1600);
-  AMX(1, x8); //  2197 ldy y3, [scratch+2048]                       matrices.py:25
-  ADD(x5, x3, 2368);
-  AMX(1, x5); //  2199 ldy y0, [scratch+2368]                       matrices.py:25
-  ADD(x6, x6, -3968);
-  AMX(14, x6); //  2274 mac16 z[1::2] += x[58] (*) y[370]            toeplitz.py:42
-  ADD(x7, x3, 2432);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  2201 ldy y1, [scratch+2432]                       matrices.py:25
-  ADD(x12, x10, -1728);
-  AMX(14, x12); //  2278 mac16 z[1::2] += x[122] (*) y[354]           toeplitz.py:42
-  ADD(x11, x3, 1600);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  2203 ldy y4, [scratch+1600]                       matrices.py:25
-  ADD(x13, x9, -1728);
-  AMX(14, x13); //  2282 mac16 z[1::2] += x[186] (*) y[338]           toeplitz.py:42
-  ADD(x16, x14, -1728);
-  AMX(14, x16); //  2286 mac16 z[1::2] += x[250] (*) y[322]           toeplitz.py:42
-  ADD(x10, x3, 1984);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  2205 ldy y2, [scratch+1984]                       matrices.py:25
-  ADD(x9, x1, 2816);
-  MOVK(x9, 0x5600, 48);
-  AMX(0, x9); //  2207 ldx x6,x7,x0,x1, [a+2816]                    saber.py:56
-  ADD(x14, x3, 1664);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  2215 ldy y5, [scratch+1664]                       matrices.py:25
-  MOVZ(x15, 0x132, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //  2290 mac16 z[1::2] += x[384] (*) y[306]           toeplitz.py:42
-  MOVZ(x8, 0x122, 0);
-  MOVK(x8, 0x17, 16);
-  AMX(14, x8); //  2294 mac16 z[1::2] += x[448] (*) y[290]           toeplitz.py:42
-  MOVK(x6, 0x112, 0);
-  AMX(14, x6); //  2298 mac16 z[1::2] += x[0] (*) y[274]             toeplitz.py:42
-  MOVK(x12, 0x102, 0);
-  AMX(14, x12); //  2302 mac16 z[1::2] += x[64] (*) y[258]            toeplitz.py:42
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  2217 ldx x3, [constants]                          strides.py:19
-  ADD(x7, x1, 2752);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  2219 ldx x5, [a+2752]                             saber.py:56
-  ADD(x11, x15, -2176);
-  AMX(14, x11); //  2306 mac16 z[1::2] += x[382] (*) y[178]           toeplitz.py:42
-  ADD(x13, x8, -2176);
-  AMX(14, x13); //  2310 mac16 z[1::2] += x[446] (*) y[162]           toeplitz.py:42
-  MOVK(x8, 0xf892, 0);
-  AMX(14, x8); //  2314 mac16 z[1::2] += x[510] (*) y[146]           toeplitz.py:42
-  MOVK(x6, 0xf882, 0);
-  AMX(14, x6); //  2318 mac16 z[1::2] += x[62] (*) y[130]            toeplitz.py:42
-  ADD(x16, x11, -2176);
-  AMX(14, x16); //  2322 mac16 z[1::2] += x[380] (*) y[50]            toeplitz.py:42
-  MOVK(x15, 0xf022, 0);
-  AMX(14, x15); //  2326 mac16 z[1::2] += x[444] (*) y[34]            toeplitz.py:42
-  ADD(x10, x8, -2176);
-  AMX(14, x10); //  2330 mac16 z[1::2] += x[508] (*) y[18]            toeplitz.py:42
-  ADD(x9, x6, -2176);
-  AMX(14, x9); //  2334 mac16 z[1::2] += x[60] (*) y[2]              toeplitz.py:42
-  ADD(x14, x14, 2688);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  2221 ldy y1, [scratch+4352]                       matrices.py:25
-  ADD(x12, x3, 2752);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //  2223 ldy y4, [scratch+2752]                       matrices.py:25
-  ADD(x5, x3, 2816);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  2225 ldy y5, [scratch+2816]                       matrices.py:25
-  ADD(x7, x11, -3968);
-  AMX(14, x7); //  2338 mac16 z[1::2] += x[378] (*) y[306]           toeplitz.py:42
-  ADD(x11, x13, -3968);
-  AMX(14, x11); //  2342 mac16 z[1::2] += x[442] (*) y[290]           toeplitz.py:42
-  ADD(x13, x8, -3968);
-  AMX(14, x13); //  2346 mac16 z[1::2] += x[506] (*) y[274]           toeplitz.py:42
-  ADD(x8, x3, 3136);
+  AMX(4, x9); //  1466 ldz z1, [constants]                          strides.py:19
+  MOVK(x14, 0xe0f0, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(18, x14); //  1483 vecint z[1] += x[56] + y[240]                toeplitz.py:68
+  ADD(x13, x16, 4194304);
+  AMX(8, x13); //  1467 extrh.x4 y[256] = z[7]                       toeplitz.py:56
+  ADD(x10, x6, 4194304);
+  AMX(8, x10); //  1471 extrh.x4 x[64] = z[5]                        toeplitz.py:56
+  MOVK(x14, 0xa120, 0);
+  MOVK(x14, 0x82f1, 16);
+  AMX(18, x14); //  1488 vecint.x4 z[15] += x[104] + y[288]           toeplitz.py:68
+  MOVK(x12, 0x3e7, 16);
+  AMX(18, x12); //  1471 vecint z[62] += x[456] + 0                   toeplitz.py:69
+  ADD(x15, x7, 768);
+  MOVK(x15, 0x3e00, 48);
+  AMX(5, x15); //  1477 stz z62, [scratch+4992]                      pieces.py:50
+  MOVK(x12, 0x2e6, 16);
+  AMX(18, x12); //  1472 vecint z[46] += x[392] + 0                   toeplitz.py:69
+  MOVK(x14, 0xa0e0, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(18, x14); //  1492 vecint z[1] += x[40] + y[224]                toeplitz.py:68
+  ADD(x8, x7, 640);
+  MOVK(x8, 0x1e00, 48);
+  AMX(5, x8); //  1475 stz z30, [scratch+4864]                      pieces.py:50
+  ADD(x7, x7, 704);
+  MOVK(x7, 0x2e00, 48);
+  AMX(5, x7); //  1478 stz z46, [scratch+4928]                      pieces.py:50
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x8690, 16);
+  AMX(8, x5); //  1475 extrh.x4 x[384] = z[9]                       toeplitz.py:56
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1459 ldx x2, [constants]                          strides.py:19
+  ADD(x11, x16, 8388608);
+  AMX(8, x11); //  1479 extrh.x4 y[256] = z[11]                      toeplitz.py:56
+  ADD(x16, x7, -128);
+  MOVK(x16, 0xe00, 48);
+  AMX(5, x16); //  1474 stz z14, [scratch+4800]                      pieces.py:50
+  ADD(x6, x1, 896);
+  MOVK(x6, 0x4300, 48);
+  AMX(0, x6); //  1463 ldx x3,x4, [a+896]                           saber.py:56
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  1505 ldy y2, [scratch+4800]                       pieces.py:51
+  ADD(x13, x14, 4080);
+  ADD(x13, x13, 307200);
+  AMX(18, x13); //  1501 vecint z[1] += x[344] + y[208]               toeplitz.py:68
+  MOVK(x14, 0x6110, 0);
+  MOVK(x14, 0x82f6, 16);
+  AMX(18, x14); //  1497 vecint.x4 z[15] += x[408] + y[272]           toeplitz.py:68
+  ADD(x10, x3, 64);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1468 ldy y5, [scratch+64]                         matrices.py:25
+  ADD(x15, x1, 768);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1469 ldx x1, [a+768]                              saber.py:56
+  ADD(x12, x3, 128);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  1470 ldy y6, [scratch+128]                        matrices.py:25
+  ADD(x8, x1, 832);
   MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  2227 ldy y2, [scratch+3136]                       matrices.py:25
-  ADD(x6, x6, -3968);
-  AMX(14, x6); //  2350 mac16 z[1::2] += x[58] (*) y[258]            toeplitz.py:42
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x86c0, 16);
-  AMX(8, x16); //  2226 extrh.x4 x[448] = z[12]                      toeplitz.py:56
-  ADD(x15, x3, 3200);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  2229 ldy y3, [scratch+3200]                       matrices.py:25
-  ADD(x10, x1, 192);
-  ADD(x10, x10, 4096);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  2231 ldx x4, [a+4288]                             saber.py:56
-  ADD(x9, x3, 192);
-  ADD(x9, x9, 4096);
-  AMX(1, x9); //  2233 ldy y0, [scratch+4288]                       matrices.py:25
-  ADD(x14, x5, 1984);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  2243 ldy y6, [scratch+4800]                       pieces.py:51
-  MOVZ(x12, 0x2180, 0);
-  MOVK(x12, 0xe7, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  2354 vecint z[14] += x[456] + y[384]              pieces.py:28
-  ADD(x5, x5, 2048);
-  MOVK(x5, 0x4500, 48);
-  AMX(1, x5); //  2245 ldy y5,y6, [scratch+4864]                    pieces.py:51
-  ADD(x7, x12, 4032);
-  ADD(x7, x7, 16314368);
-  AMX(18, x7); //  2355 vecint z[30] += x[8] + y[320]                pieces.py:28
-  ADD(x11, x10, 64);
-  MOVK(x11, 0x5500, 48);
-  AMX(0, x11); //  2235 ldx x5,x6,x7,x0, [a+4352]                    saber.py:56
-  MOVZ(x13, 0xb2, 0);
-  MOVK(x13, 0x15, 16);
-  AMX(14, x13); //  2356 mac16 z[1::2] += x[320] (*) y[178]           toeplitz.py:42
-  MOVZ(x8, 0xa2, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //  2360 mac16 z[1::2] += x[384] (*) y[162]           toeplitz.py:42
-  ADD(x6, x3, 3520);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  2249 ldy y4, [scratch+3520]                       matrices.py:25
-  ADD(x16, x3, 3584);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  2251 ldy y5, [scratch+3584]                       matrices.py:25
-  MOVZ(x15, 0x92, 0);
-  MOVK(x15, 0x17, 16);
-  AMX(14, x15); //  2364 mac16 z[1::2] += x[448] (*) y[146]           toeplitz.py:42
-  MOVZ(x10, 0x82, 0);
-  MOVK(x10, 0x10, 16);
-  AMX(14, x10); //  2368 mac16 z[1::2] += x[0] (*) y[130]             toeplitz.py:42
-  ADD(x9, x13, -1920);
-  AMX(14, x9); //  2372 mac16 z[1::2] += x[318] (*) y[306]           toeplitz.py:42
-  ADD(x14, x8, -1920);
-  AMX(14, x14); //  2376 mac16 z[1::2] += x[382] (*) y[290]           toeplitz.py:42
-  MOVK(x8, 0xf912, 0);
-  AMX(14, x8); //  2380 mac16 z[1::2] += x[446] (*) y[274]           toeplitz.py:42
-  MOVK(x12, 0x2e1, 16);
-  AMX(18, x12); //  2384 vecint z[46] += x[72] + y[384]               pieces.py:28
-  MOVK(x15, 0xf902, 0);
-  AMX(14, x15); //  2385 mac16 z[1::2] += x[510] (*) y[258]           toeplitz.py:42
-  ADD(x5, x3, 3904);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  2259 ldy y2, [scratch+3904]                       matrices.py:25
-  ADD(x7, x3, 3968);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  2261 ldy y3, [scratch+3968]                       matrices.py:25
-  MOVZ(x11, 0x22e0, 16);
-  MOVK(x11, 0xc02, 48);
-  AMX(18, x11); //  2389 vecint z[46] = z.u16 >> 3 round              saber.py:42
-  ADD(x13, x16, 1408);
-  AMX(1, x13); //  2263 ldy y5, [scratch+4992]                       pieces.py:51
-  ADD(x6, x9, -2176);
-  AMX(14, x6); //  2390 mac16 z[1::2] += x[316] (*) y[178]           toeplitz.py:42
-  ADD(x16, x14, -2176);
-  AMX(14, x16); //  2394 mac16 z[1::2] += x[380] (*) y[162]           toeplitz.py:42
-  MOVK(x11, 0x20e0, 16);
-  AMX(18, x11); //  2398 vecint z[14] = z.u16 >> 3 round              saber.py:42
-  ADD(x10, x8, -2176);
-  AMX(14, x10); //  2399 mac16 z[1::2] += x[444] (*) y[146]           toeplitz.py:42
-  ADD(x9, x15, -2176);
-  AMX(14, x9); //  2403 mac16 z[1::2] += x[508] (*) y[130]           toeplitz.py:42
-  MOVK(x12, 0x2140, 0);
-  MOVK(x12, 0x3e2, 16);
-  AMX(18, x12); //  2407 vecint z[62] += x[136] + y[320]              saber.py:104
-  ADD(x14, x6, -2176);
-  AMX(14, x14); //  2408 mac16 z[1::2] += x[314] (*) y[50]            toeplitz.py:42
-  ADD(x8, x16, -2176);
-  AMX(14, x8); //  2412 mac16 z[1::2] += x[378] (*) y[34]            toeplitz.py:42
-  ADD(x15, x10, -2176);
-  AMX(14, x15); //  2416 mac16 z[1::2] += x[442] (*) y[18]            toeplitz.py:42
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  2299 ldx x5, [constants]                          strides.py:19
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  2301 ldx x2, [constants]                          strides.py:19
+  AMX(0, x8); //  1471 ldx x2, [a+832]                              saber.py:56
+  ADD(x7, x3, 512);
+  AMX(1, x7); //  1472 ldy y0, [scratch+512]                        matrices.py:25
+  ADD(x5, x3, 2368);
   MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  2303 ldy y4, [constants]                          strides.py:19
-  ADD(x7, x9, -2176);
-  AMX(14, x7); //  2420 mac16 z[1::2] += x[506] (*) y[2]             toeplitz.py:42
+  AMX(1, x5); //  1473 ldy y4, [scratch+2368]                       matrices.py:25
+  ADD(x9, x3, 640);
+  ADD(x9, x9, 4096);
+  AMX(5, x9); //  1476 stz z0, [scratch+4736]                       pieces.py:50
+  MOVZ(x11, 0x172, 0);
+  MOVK(x11, 0x801, 16);
+  AMX(14, x11); //  1484 mac16 z[0::2] = x[64] (*) y[370]             toeplitz.py:42
+  ADD(x6, x3, 448);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  1474 ldy y7, [scratch+448]                        matrices.py:25
+  MOVZ(x16, 0x162, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //  1493 mac16 z[0::2] += x[128] (*) y[354]           toeplitz.py:42
+  MOVZ(x13, 0x152, 0);
+  MOVK(x13, 0x3, 16);
+  AMX(14, x13); //  1502 mac16 z[0::2] += x[192] (*) y[338]           toeplitz.py:42
+  ADD(x14, x1, 704);
+  AMX(0, x14); //  1475 ldx x0, [a+704]                              saber.py:56
+  MOVZ(x10, 0x142, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(14, x10); //  1506 mac16 z[0::2] += x[256] (*) y[322]           toeplitz.py:42
+  MOVZ(x15, 0xf9f2, 0);
+  AMX(14, x15); //  1510 mac16 z[0::2] += x[62] (*) y[498]            toeplitz.py:42
+  ADD(x12, x3, 832);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1476 ldy y5, [scratch+832]                        matrices.py:25
+  ADD(x8, x16, -1920);
+  AMX(14, x8); //  1514 mac16 z[0::2] += x[126] (*) y[482]           toeplitz.py:42
+  ADD(x7, x13, -1920);
+  AMX(14, x7); //  1518 mac16 z[0::2] += x[190] (*) y[466]           toeplitz.py:42
+  ADD(x5, x10, -1920);
+  AMX(14, x5); //  1522 mac16 z[0::2] += x[254] (*) y[450]           toeplitz.py:42
+  ADD(x9, x3, 896);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1477 ldy y6, [scratch+896]                        matrices.py:25
+  MOVZ(x11, 0xf172, 0);
+  AMX(14, x11); //  1526 mac16 z[0::2] += x[60] (*) y[370]            toeplitz.py:42
+  ADD(x6, x16, -4096);
+  AMX(14, x6); //  1530 mac16 z[0::2] += x[124] (*) y[354]           toeplitz.py:42
+  ADD(x16, x13, -4096);
+  AMX(14, x16); //  1534 mac16 z[0::2] += x[188] (*) y[338]           toeplitz.py:42
+  ADD(x13, x3, 1216);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1479 ldy y7, [scratch+1216]                       matrices.py:25
+  ADD(x14, x10, -4096);
+  AMX(14, x14); //  1538 mac16 z[0::2] += x[252] (*) y[322]           toeplitz.py:42
+  ADD(x10, x3, 1280);
+  AMX(1, x10); //  1480 ldy y0, [scratch+1280]                       matrices.py:25
+  MOVZ(x15, 0xe9f2, 0);
+  AMX(14, x15); //  1542 mac16 z[0::2] += x[58] (*) y[498]            toeplitz.py:42
+  ADD(x12, x6, -1920);
+  AMX(14, x12); //  1546 mac16 z[0::2] += x[122] (*) y[482]           toeplitz.py:42
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x86d0, 16);
+  AMX(8, x8); //  1488 extrh.x4 x[384] = z[13]                      toeplitz.py:56
+  MOVZ(x7, 0x2080, 0);
+  MOVK(x7, 0xf6, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1550 vecint z[15] += x[392] + y[128]              pieces.py:28
+  ADD(x5, x16, -1920);
+  AMX(14, x5); //  1551 mac16 z[0::2] += x[186] (*) y[466]           toeplitz.py:42
+  ADD(x9, x14, -1920);
+  AMX(14, x9); //  1555 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
+  ADD(x11, x1, 2304);
+  MOVK(x11, 0x5300, 48);
+  AMX(0, x11); //  1493 ldx x3,x4,x5,x6, [a+2304]                    saber.py:56
+  ADD(x6, x13, 768);
+  AMX(1, x6); //  1497 ldy y7, [scratch+1984]                       matrices.py:25
+  ADD(x16, x3, 2048);
+  AMX(1, x16); //  1498 ldy y0, [scratch+2048]                       matrices.py:25
+  ADD(x13, x1, 2240);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  1499 ldx x2, [a+2240]                             saber.py:56
+  ADD(x14, x3, 1600);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1500 ldy y5, [scratch+1600]                       matrices.py:25
+  ADD(x10, x3, 1664);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //  1501 ldy y6, [scratch+1664]                       matrices.py:25
+  MOVK(x9, 0x172, 0);
+  AMX(14, x9); //  1559 mac16 z[0::2] += x[192] (*) y[370]           toeplitz.py:42
+  MOVZ(x15, 0x162, 0);
+  MOVK(x15, 0x4, 16);
+  AMX(14, x15); //  1563 mac16 z[0::2] += x[256] (*) y[354]           toeplitz.py:42
+  MOVZ(x12, 0x152, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //  1567 mac16 z[0::2] += x[320] (*) y[338]           toeplitz.py:42
+  MOVZ(x8, 0x142, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(14, x8); //  1571 mac16 z[0::2] += x[384] (*) y[322]           toeplitz.py:42
+  MOVK(x5, 0xf9f2, 0);
+  AMX(14, x5); //  1575 mac16 z[0::2] += x[190] (*) y[498]           toeplitz.py:42
+  ADD(x7, x15, -1920);
+  AMX(14, x7); //  1579 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
+  ADD(x11, x14, 832);
+  AMX(1, x11); //  1507 ldy y5, [scratch+2432]                       matrices.py:25
+  ADD(x6, x12, -1920);
+  AMX(14, x6); //  1583 mac16 z[0::2] += x[318] (*) y[466]           toeplitz.py:42
+  ADD(x16, x8, -1920);
+  AMX(14, x16); //  1587 mac16 z[0::2] += x[382] (*) y[450]           toeplitz.py:42
+  ADD(x13, x5, -2240);
+  AMX(14, x13); //  1591 mac16 z[0::2] += x[188] (*) y[306]           toeplitz.py:42
+  ADD(x14, x7, -2240);
+  AMX(14, x14); //  1595 mac16 z[0::2] += x[252] (*) y[290]           toeplitz.py:42
+  MOVK(x15, 0xf112, 0);
+  AMX(14, x15); //  1599 mac16 z[0::2] += x[316] (*) y[274]           toeplitz.py:42
+  MOVK(x12, 0xf102, 0);
+  AMX(14, x12); //  1603 mac16 z[0::2] += x[380] (*) y[258]           toeplitz.py:42
+  ADD(x10, x11, 320);
+  AMX(1, x10); //  1531 ldy y5, [scratch+2752]                       matrices.py:25
+  ADD(x9, x3, 2816);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1532 ldy y6, [scratch+2816]                       matrices.py:25
+  MOVK(x5, 0xe972, 0);
+  AMX(14, x5); //  1607 mac16 z[0::2] += x[186] (*) y[370]           toeplitz.py:42
+  MOVK(x7, 0xe962, 0);
+  AMX(14, x7); //  1611 mac16 z[0::2] += x[250] (*) y[354]           toeplitz.py:42
+  ADD(x8, x3, 3200);
+  AMX(1, x8); //  1539 ldy y0, [scratch+3200]                       matrices.py:25
+  ADD(x11, x3, 3136);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //  1540 ldy y7, [scratch+3136]                       matrices.py:25
+  MOVK(x6, 0xe952, 0);
+  AMX(14, x6); //  1615 mac16 z[0::2] += x[314] (*) y[338]           toeplitz.py:42
+  ADD(x16, x12, -1984);
+  AMX(14, x16); //  1619 mac16 z[0::2] += x[378] (*) y[322]           toeplitz.py:42
+  ADD(x13, x1, 3840);
+  MOVK(x13, 0x5300, 48);
+  AMX(0, x13); //  1547 ldx x3,x4,x5,x6, [a+3840]                    saber.py:56
+  MOVK(x14, 0x1f2, 0);
+  AMX(14, x14); //  1623 mac16 z[0::2] += x[192] (*) y[498]           toeplitz.py:42
+  MOVK(x15, 0x1e2, 0);
+  AMX(14, x15); //  1627 mac16 z[0::2] += x[256] (*) y[482]           toeplitz.py:42
+  MOVK(x12, 0x1d2, 0);
+  AMX(14, x12); //  1631 mac16 z[0::2] += x[320] (*) y[466]           toeplitz.py:42
+  ADD(x10, x3, 3520);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  1556 ldy y4, [scratch+3520]                       matrices.py:25
+  ADD(x9, x1, 3776);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1557 ldx x2, [a+3776]                             saber.py:56
+  ADD(x8, x3, 3584);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1558 ldy y5, [scratch+3584]                       matrices.py:25
+  MOVZ(x11, 0x1c2, 0);
+  MOVK(x11, 0x6, 16);
+  AMX(14, x11); //  1635 mac16 z[0::2] += x[384] (*) y[450]           toeplitz.py:42
+  ADD(x13, x14, -2240);
+  AMX(14, x13); //  1639 mac16 z[0::2] += x[190] (*) y[306]           toeplitz.py:42
+  ADD(x14, x7, 4032);
+  AMX(14, x14); //  1643 mac16 z[0::2] += x[254] (*) y[290]           toeplitz.py:42
+  ADD(x15, x6, 4032);
+  AMX(14, x15); //  1647 mac16 z[0::2] += x[318] (*) y[274]           toeplitz.py:42
+  ADD(x12, x11, -2240);
+  AMX(14, x12); //  1651 mac16 z[0::2] += x[382] (*) y[258]           toeplitz.py:42
+  ADD(x10, x3, 3904);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  1576 ldy y7, [scratch+3904]                       matrices.py:25
+  ADD(x9, x3, 3968);
+  AMX(1, x9); //  1577 ldy y0, [scratch+3968]                       matrices.py:25
+  ADD(x8, x5, 2176);
+  AMX(14, x8); //  1655 mac16 z[0::2] += x[188] (*) y[498]           toeplitz.py:42
+  ADD(x11, x7, 2176);
+  AMX(14, x11); //  1659 mac16 z[0::2] += x[252] (*) y[482]           toeplitz.py:42
+  ADD(x13, x6, 2176);
+  AMX(14, x13); //  1663 mac16 z[0::2] += x[316] (*) y[466]           toeplitz.py:42
+  ADD(x14, x9, 384);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1588 ldy y6, [scratch+4352]                       matrices.py:25
+  ADD(x15, x9, 320);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //  1589 ldy y5, [scratch+4288]                       matrices.py:25
+  ADD(x12, x12, -1856);
+  AMX(14, x12); //  1667 mac16 z[0::2] += x[380] (*) y[450]           toeplitz.py:42
+  AMX(14, x5); //  1671 mac16 z[0::2] += x[186] (*) y[370]           toeplitz.py:42
+  ADD(x10, x1, 1472);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1596 ldx x2, [a+1472]                             saber.py:56
+  AMX(14, x7); //  1675 mac16 z[0::2] += x[250] (*) y[354]           toeplitz.py:42
+  AMX(14, x6); //  1679 mac16 z[0::2] += x[314] (*) y[338]           toeplitz.py:42
+  AMX(14, x16); //  1683 mac16 z[0::2] += x[378] (*) y[322]           toeplitz.py:42
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x8620, 16);
+  AMX(8, x9); //  1689 extrh.x4 y[320] = z[2]                       toeplitz.py:56
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x8600, 16);
+  AMX(8, x8); //  1693 extrh.x4 x[192] = z[0]                       toeplitz.py:56
+  AMX(4, x4); //  1697 ldz z0, [constants]                          strides.py:19
+  ADD(x11, x4, 64);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  1620 ldy y2, [constants+64]                       saber.py:56
+  ADD(x13, x14, 512);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1621 ldy y4, [scratch+4864]                       pieces.py:51
+  MOVZ(x14, 0x2100, 0);
+  MOVK(x14, 0x1f7, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1687 vecint z[31] += x[456] + y[256]              pieces.py:28
+  ADD(x15, x13, 128);
+  AMX(1, x15); //  1624 ldy y4, [scratch+4992]                       pieces.py:51
+  MOVZ(x12, 0x80, 0);
+  MOVK(x12, 0x912, 16);
+  MOVK(x12, 0x8000, 48);
+  AMX(14, x12); //  1688 mac16 z[17] = x[128] * y[128]                saber.py:56
+  ADD(x5, x11, -64);
+  AMX(0, x5); //  1628 ldx x2, [constants]                          strides.py:19
+  MOVK(x14, 0x3f1, 16);
+  AMX(18, x14); //  1689 vecint z[63] += x[72] + y[256]               saber.py:104
+  AMX(0, x5); //  1635 ldx x2, [constants]                          strides.py:19
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  1642 ldy y4, [constants]                          strides.py:19
+  MOVK(x14, 0xe130, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(18, x14); //  1714 vecint z[0] += x[184] + y[304]               toeplitz.py:68
+  ADD(x10, x1, 3008);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  1640 ldx x7, [a+3008]                             saber.py:56
+  MOVK(x12, 0xa17, 16);
+  AMX(14, x12); //  1690 mac16 z[33] = x[448] * y[128]                saber.py:56
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1649 ldx x7, [constants]                          strides.py:19
+  MOVK(x14, 0xe170, 0);
+  MOVK(x14, 0x82e3, 16);
+  AMX(18, x14); //  1710 vecint.x4 z[14] += x[248] + y[368]           toeplitz.py:68
+  ADD(x7, x9, 4194304);
+  AMX(8, x7); //  1698 extrh.x4 y[320] = z[6]                       toeplitz.py:56
+  ADD(x6, x8, 4194304);
+  AMX(8, x6); //  1702 extrh.x4 x[192] = z[4]                       toeplitz.py:56
+  MOVK(x14, 0xa120, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(18, x14); //  1723 vecint z[0] += x[168] + y[288]               toeplitz.py:68
+  MOVK(x14, 0xa160, 0);
+  MOVK(x14, 0x82e3, 16);
+  AMX(18, x14); //  1719 vecint.x4 z[14] += x[232] + y[352]           toeplitz.py:68
+  ADD(x16, x9, 8388608);
+  AMX(8, x16); //  1706 extrh.x4 y[320] = z[10]                      toeplitz.py:56
+  ADD(x9, x8, 8388608);
+  AMX(8, x9); //  1710 extrh.x4 x[192] = z[8]                       toeplitz.py:56
+  MOVK(x14, 0x6150, 0);
+  AMX(18, x14); //  1727 vecint.x4 z[14] += x[216] + y[336]           toeplitz.py:68
+  MOVK(x14, 0x6110, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(18, x14); //  1731 vecint z[0] += x[152] + y[272]               toeplitz.py:68
+  AMX(1, x15); //  1676 ldy y4, [scratch+4992]                       pieces.py:51
+  ADD(x8, x8, 12582912);
+  AMX(8, x8); //  1714 extrh.x4 x[192] = z[12]                      toeplitz.py:56
+  MOVK(x14, 0x2100, 0);
+  MOVK(x14, 0x3e6, 16);
+  AMX(18, x14); //  1734 vecint z[62] += x[392] + y[256]              saber.py:104
+  ADD(x11, x3, 832);
+  ADD(x11, x11, 4096);
+  AMX(1, x11); //  1684 ldy y0, [scratch+4928]                       pieces.py:51
+  ADD(x10, x14, -256);
+  ADD(x10, x10, -16121856);
+  AMX(18, x10); //  1691 vecint z[47] += x[8] + y[0]                  pieces.py:28
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x4d0, 16);
+  AMX(8, x12); //  1688 extrh y[128] = z[13]                         toeplitz.py:56
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x410, 16);
+  AMX(8, x5); //  1718 extrh x[0] = z[1]                            toeplitz.py:69
+  ADD(x7, x14, -184);
+  ADD(x7, x7, -401408);
+  AMX(18, x7); //  1738 vecint z[62] += x[0] + y[72]                 saber.py:104
+  ADD(x6, x11, -192);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  1690 ldy y7, [scratch+4736]                       pieces.py:51
+  MOVK(x7, 0x1c0, 0);
+  MOVK(x7, 0x4, 32);
+  AMX(18, x7); //  1742 vecint z[62] += 0 + y[448]                   saber.py:104
+  ADD(x16, x1, 1024);
+  MOVK(x16, 0x4000, 48);
+  AMX(0, x16); //  1691 ldx x0,x1, [a+1024]                          saber.py:56
+  ADD(x9, x11, -128);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1693 ldy y6, [scratch+4800]                       pieces.py:51
+  MOVK(x14, 0x2180, 0);
+  MOVK(x14, 0xe3, 16);
+  AMX(18, x14); //  1735 vecint z[14] += x[200] + y[384]              pieces.py:28
+  MOVZ(x15, 0x22f0, 16);
+  MOVK(x15, 0xc02, 48);
+  AMX(18, x15); //  1695 vecint z[47] = z.u16 >> 3 round              saber.py:42
+  MOVK(x15, 0x21f0, 16);
+  AMX(18, x15); //  1694 vecint z[31] = z.u16 >> 3 round              saber.py:42
+  MOVK(x15, 0x20f0, 16);
+  AMX(18, x15); //  1696 vecint z[15] = z.u16 >> 3 round              saber.py:42
+  ADD(x8, x10, -720896);
+  AMX(18, x8); //  1736 vecint z[46] += x[328] + y[0]                pieces.py:28
+  MOVK(x15, 0xa0e0, 16);
+  AMX(18, x15); //  1740 vecint.x2 z[14] = z.u16 >> 3 round           saber.py:42
+  ADD(x11, x0, 640);
+  MOVK(x11, 0x2e00, 48);
+  AMX(5, x11); //  1747 stz z46, [out+640]                           saber.py:42
+  AMX(1, x13); //  1698 ldy y4, [scratch+4864]                       pieces.py:51
+  ADD(x10, x1, 2624);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  1699 ldx x7, [a+2624]                             saber.py:56
+  MOVK(x14, 0x2100, 0);
+  MOVK(x14, 0x1e4, 16);
+  AMX(18, x14); //  1737 vecint z[30] += x[264] + y[256]              pieces.py:28
+  MOVK(x15, 0x21e0, 16);
+  AMX(18, x15); //  1743 vecint z[30] = z.u16 >> 3 round              saber.py:42
+  ADD(x12, x0, 512);
+  MOVK(x12, 0xe00, 48);
+  AMX(5, x12); //  1748 stz z14, [out+512]                           saber.py:42
+  MOVK(x15, 0x23e0, 16);
+  AMX(18, x15); //  1746 vecint z[62] = z.u16 >> 3 round              saber.py:42
+  ADD(x5, x0, 576);
+  MOVK(x5, 0x1e00, 48);
+  AMX(5, x5); //  1749 stz z30, [out+576]                           saber.py:42
+  ADD(x6, x1, 2688);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  1711 ldx x4, [a+2688]                             saber.py:56
+  ADD(x7, x0, 768);
+  MOVK(x7, 0xf00, 48);
+  AMX(5, x7); //  1715 stz z15, [out+768]                           saber.py:42
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x610, 16);
+  AMX(8, x16); //  1719 extrh x[384] = z[33]                         saber.py:56
+  ADD(x9, x1, 1280);
+  MOVK(x9, 0x6600, 48);
+  AMX(1, x9); //  1715 ldy y6,y2, [a+1280]                          saber.py:56
+  ADD(x8, x1, 2944);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1717 ldy y1, [a+2944]                             saber.py:56
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x400, 16);
+  AMX(8, x11); //  1737 extrh y[256] = z[0]                          toeplitz.py:69
+  ADD(x13, x13, 896);
+  MOVK(x13, 0x600, 48);
+  AMX(2, x13); //  1736 stx x6, [scratch+5760]                       saber.py:56
+  ADD(x10, x1, 1408);
+  AMX(1, x10); //  1718 ldy y0, [a+1408]                             saber.py:56
+  ADD(x14, x10, 2880);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1719 ldy y5, [a+4288]                             saber.py:56
+  ADD(x12, x0, 704);
+  MOVK(x12, 0x3e00, 48);
+  AMX(5, x12); //  1752 stz z62, [out+704]                           saber.py:42
+  MOVZ(x15, 0x3800, 16);
+  AMX(14, x15); //  1753 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x20, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  1757 vecint z[2] += x[0] + y[384]                 pieces.py:62
+  ADD(x6, x4, 64);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1720 ldy y6, [constants+64]                       saber.py:56
+  ADD(x7, x14, 256);
+  AMX(0, x7); //  1721 ldx x5, [a+4544]                             saber.py:56
+  MOVK(x5, 0xa05, 16);
+  MOVK(x5, 0x8000, 48);
+  AMX(14, x5); //  1758 mac16 z[32] = x[320] * y[384]                saber.py:56
+  ADD(x16, x1, 2752);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1724 ldy y6, [a+2752]                             saber.py:56
+  MOVK(x5, 0xa6, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  1759 vecint z[10] += x[384] + y[384]              pieces.py:62
+  ADD(x9, x1, 1152);
+  AMX(0, x9); //  1728 ldx x0, [a+1152]                             saber.py:56
+  MOVK(x5, 0x2100, 0);
+  MOVK(x5, 0x3f2, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(18, x5); //  1760 vecint z[63] -= x[136] + y[256]              saber.py:104
+  ADD(x8, x16, -192);
+  AMX(0, x8); //  1732 ldx x6, [a+2560]                             saber.py:56
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x104, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1761 vecint z[16] += x[256] + y[64]               pieces.py:62
+  ADD(x13, x11, -4032);
+  ADD(x13, x13, -12775424);
+  AMX(18, x13); //  1762 vecint z[4] += x[64] + y[128]                pieces.py:62
+  MOVZ(x10, 0x60, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1763 vecint z[6] += x[0] + y[0]                   pieces.py:62
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //  1768 extrh x[0] = z[4]                            pieces.py:63
+  ADD(x12, x3, 256);
+  AMX(1, x12); //  1738 ldy y0, [scratch+256]                        saber.py:94
+  MOVK(x10, 0x140, 0);
+  MOVK(x10, 0x1c5, 16);
+  AMX(18, x10); //  1764 vecint z[28] += x[320] + y[320]              pieces.py:62
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x510, 16);
+  AMX(8, x15); //  1739 extrh x[256] = z[17]                         saber.py:56
+  ADD(x6, x1, 1216);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  1739 ldy y4, [a+1216]                             saber.py:56
+  ADD(x7, x1, 2816);
+  MOVK(x7, 0x4100, 48);
+  AMX(1, x7); //  1740 ldy y1,y2, [a+2816]                          saber.py:56
+  ADD(x16, x13, 10878976);
+  AMX(18, x16); //  1765 vecint z[14] += x[448] + y[128]              pieces.py:62
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x4e0, 16);
+  AMX(8, x9); //  1771 extrh x[192] = z[14]                         pieces.py:63
+  ADD(x5, x3, 1280);
+  ADD(x5, x5, 4096);
+  MOVK(x5, 0x300, 48);
+  AMX(2, x5); //  1788 stx x3, [scratch+5376]                       pieces.py:63
+  ADD(x8, x9, -4194304);
+  AMX(8, x8); //  1765 extrh x[192] = z[10]                         pieces.py:63
+  MOVK(x11, 0x1c0, 0);
+  MOVK(x11, 0x3f0, 16);
+  MOVK(x11, 0x8004, 32);
+  AMX(18, x11); //  1766 vecint z[63] -= 0 + y[448]                   saber.py:104
+  MOVZ(x13, 0x23f0, 16);
+  MOVK(x13, 0xc02, 48);
+  AMX(18, x13); //  1770 vecint z[63] = z.u16 >> 3 round              saber.py:42
+  ADD(x14, x1, 4096);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  1747 ldx x5, [a+4096]                             saber.py:56
+  ADD(x12, x6, 3264);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1748 ldy y2, [a+4480]                             saber.py:56
+  ADD(x10, x3, 192);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  1749 ldy y7, [scratch+192]                        matrices.py:25
+  ADD(x15, x6, 3008);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1750 ldx x1, [a+4224]                             saber.py:56
+  ADD(x6, x16, -64);
+  ADD(x6, x6, -2162688);
+  AMX(18, x6); //  1767 vecint z[12] += x[384] + y[64]               pieces.py:62
+  ADD(x7, x5, -128);
+  MOVK(x7, 0x400, 48);
+  AMX(2, x7); //  1756 stx x4, [scratch+5248]                       saber.py:56
+  ADD(x16, x16, 12189696);
+  AMX(18, x16); //  1768 vecint z[26] += x[64] + y[128]               pieces.py:62
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(8, x9); //  1764 extrh x[384] = z[32]                         saber.py:56
+  ADD(x5, x16, -3904);
+  ADD(x5, x5, -5959680);
+  AMX(18, x5); //  1784 vecint z[20] += x[384] + y[320]              pieces.py:62
+  ADD(x8, x14, 256);
+  MOVK(x8, 0x4100, 48);
+  AMX(1, x8); //  1753 ldy y1,y2, [a+4352]                          saber.py:56
+  ADD(x11, x6, 10420224);
+  AMX(18, x11); //  1769 vecint z[22] += x[320] + y[64]               pieces.py:62
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //  1763 extrh x[320] = z[2]                          pieces.py:63
+  ADD(x14, x7, 1408);
+  MOVK(x14, 0x300, 48);
+  AMX(2, x14); //  1782 stx x3, [scratch+6656]                       pieces.py:63
+  ADD(x12, x15, -64);
+  AMX(0, x12); //  1758 ldx x1, [a+4160]                             saber.py:56
+  ADD(x10, x16, -2097152);
+  AMX(18, x10); //  1771 vecint z[24] += x[64] + y[128]               pieces.py:62
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x500, 16);
+  AMX(8, x15); //  1767 extrh x[192] = z[16]                         pieces.py:63
+  ADD(x6, x14, -128);
+  AMX(2, x6); //  1784 stx x3, [scratch+6528]                       pieces.py:63
+  ADD(x7, x0, 960);
+  MOVK(x7, 0x3f00, 48);
+  AMX(5, x7); //  1776 stz z63, [out+960]                           saber.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //  1769 extrh x[128] = z[6]                          pieces.py:63
+  ADD(x9, x14, -1472);
+  MOVK(x9, 0x600, 48);
+  AMX(2, x9); //  1781 stx x6, [scratch+5184]                       saber.py:56
+  MOVK(x10, 0x100, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(18, x10); //  1772 vecint z[0] += x[256] + y[256]               pieces.py:62
+  ADD(x5, x1, 3008);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1763 ldx x6, [a+3008]                             saber.py:56
+  ADD(x8, x11, -3776);
+  ADD(x8, x8, -4124672);
+  AMX(18, x8); //  1773 vecint z[18] += x[384] + y[384]              pieces.py:62
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x560, 16);
+  AMX(8, x11); //  1775 extrh x[448] = z[22]                         pieces.py:63
   MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x8610, 16);
-  AMX(8, x13); //  2429 extrh.x4 x[384] = z[1]                       toeplitz.py:56
+  MOVK(x13, 0x520, 16);
+  AMX(8, x13); //  1779 extrh x[384] = z[18]                         pieces.py:63
+  ADD(x14, x15, 4194304);
+  AMX(8, x14); //  1793 extrh x[192] = z[20]                         pieces.py:63
+  ADD(x12, x0, 896);
+  MOVK(x12, 0x2f00, 48);
+  AMX(5, x12); //  1774 stz z47, [out+896]                           saber.py:42
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x5c0, 16);
+  AMX(8, x15); //  1770 extrh x[64] = z[28]                          pieces.py:63
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x400, 16);
+  AMX(8, x6); //  1778 extrh x[256] = z[0]                          pieces.py:63
+  ADD(x7, x9, 832);
+  MOVK(x7, 0x100, 48);
+  AMX(2, x7); //  1787 stx x1, [scratch+6016]                       pieces.py:63
+  ADD(x16, x0, 832);
+  MOVK(x16, 0x1f00, 48);
+  AMX(5, x16); //  1775 stz z31, [out+832]                           saber.py:42
+  ADD(x9, x9, 320);
+  MOVK(x9, 0x300, 48);
+  AMX(2, x9); //  1810 stx x3, [scratch+5504]                       pieces.py:63
+  ADD(x10, x15, -4194304);
+  AMX(8, x10); //  1777 extrh x[64] = z[24]                          pieces.py:63
+  ADD(x5, x1, 1472);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  1768 ldx x3, [a+1472]                             saber.py:56
+  ADD(x8, x7, -384);
+  MOVK(x8, 0x700, 48);
+  AMX(2, x8); //  1792 stx x7, [scratch+5632]                       pieces.py:63
+  ADD(x11, x11, -10485760);
+  AMX(8, x11); //  1773 extrh x[448] = z[12]                         pieces.py:63
+  MOVZ(x13, 0x1f2, 0);
+  MOVK(x13, 0x815, 16);
+  AMX(14, x13); //  1780 mac16 z[1::2] = x[320] (*) y[498]            toeplitz.py:42
+  MOVZ(x14, 0x1e2, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //  1785 mac16 z[1::2] += x[0] (*) y[482]             toeplitz.py:42
+  ADD(x12, x7, 768);
+  AMX(2, x12); //  1794 stx x1, [scratch+6784]                       pieces.py:63
+  ADD(x15, x15, -2097152);
+  AMX(8, x15); //  1774 extrh x[64] = z[26]                          pieces.py:63
+  ADD(x6, x7, -128);
+  AMX(2, x6); //  1791 stx x1, [scratch+5888]                       pieces.py:63
+  ADD(x7, x1, 1024);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1771 ldx x1, [a+1024]                             saber.py:56
+  ADD(x16, x3, 0);
+  MOVK(x16, 0x4500, 48);
+  AMX(1, x16); //  1772 ldy y5,y6, [scratch]                         matrices.py:25
+  MOVZ(x9, 0x1d2, 0);
+  MOVK(x9, 0x12, 16);
+  AMX(14, x9); //  1789 mac16 z[1::2] += x[128] (*) y[466]           toeplitz.py:42
+  ADD(x10, x3, 1024);
+  ADD(x10, x10, 4096);
+  AMX(2, x10); //  1785 stx x0, [scratch+5120]                       pieces.py:63
+  ADD(x5, x10, 1024);
+  MOVK(x5, 0x600, 48);
+  AMX(2, x5); //  1796 stx x6, [scratch+6144]                       pieces.py:63
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  1816 ldx x6, [scratch+5120]                       pieces.py:63
+  ADD(x8, x3, 1152);
+  ADD(x8, x8, 4096);
+  AMX(0, x8); //  1788 ldx x0, [scratch+5248]                       saber.py:56
+  MOVZ(x11, 0x100, 0);
+  MOVK(x11, 0x83, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1777 vecint z[8] += x[192] + y[256]               pieces.py:62
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x480, 16);
+  AMX(8, x13); //  1784 extrh x[192] = z[8]                          pieces.py:63
+  MOVZ(x14, 0x172, 0);
+  MOVK(x14, 0x801, 16);
+  AMX(14, x14); //  1794 mac16 z[0::2] = x[64] (*) y[370]             toeplitz.py:42
+  ADD(x12, x7, 64);
+  AMX(0, x12); //  1774 ldx x1, [a+1088]                             saber.py:56
+  MOVZ(x15, 0x162, 0);
+  MOVK(x15, 0x1, 16);
+  AMX(14, x15); //  1798 mac16 z[0::2] += x[64] (*) y[354]            toeplitz.py:42
+  MOVZ(x6, 0x1c2, 0);
+  MOVK(x6, 0x13, 16);
+  AMX(14, x6); //  1802 mac16 z[1::2] += x[192] (*) y[450]           toeplitz.py:42
+  ADD(x16, x3, 576);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1775 ldy y7, [scratch+576]                        matrices.py:25
+  ADD(x9, x3, 640);
+  AMX(1, x9); //  1776 ldy y0, [scratch+640]                        saber.py:94
+  MOVZ(x5, 0xf9f2, 0);
+  MOVK(x5, 0x14, 16);
+  AMX(14, x5); //  1806 mac16 z[1::2] += x[318] (*) y[498]           toeplitz.py:42
+  MOVZ(x10, 0xf9e2, 0);
+  MOVK(x10, 0x15, 16);
+  AMX(14, x10); //  1818 mac16 z[1::2] += x[382] (*) y[482]           toeplitz.py:42
+  ADD(x11, x7, 128);
+  AMX(0, x11); //  1777 ldx x1, [a+1152]                             saber.py:56
+  ADD(x13, x15, -16);
+  AMX(14, x13); //  1810 mac16 z[0::2] += x[64] (*) y[338]            toeplitz.py:42
+  ADD(x14, x7, 192);
+  AMX(0, x14); //  1778 ldx x1, [a+1216]                             saber.py:56
+  ADD(x12, x15, -32);
+  AMX(14, x12); //  1814 mac16 z[0::2] += x[64] (*) y[322]            toeplitz.py:42
+  AMX(0, x7); //  1779 ldx x1, [a+1024]                             saber.py:56
+  ADD(x15, x3, 384);
+  MOVK(x15, 0x4500, 48);
+  AMX(1, x15); //  1780 ldy y5,y6, [scratch+384]                     matrices.py:25
+  MOVZ(x6, 0xf972, 0);
+  AMX(14, x6); //  1822 mac16 z[0::2] += x[62] (*) y[370]            toeplitz.py:42
+  ADD(x16, x8, -128);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1823 ldx x1, [scratch+5120]                       pieces.py:63
+  MOVZ(x9, 0xf9d2, 0);
+  MOVK(x9, 0x11, 16);
+  AMX(14, x9); //  1826 mac16 z[1::2] += x[126] (*) y[466]           toeplitz.py:42
+  MOVZ(x5, 0xf9c2, 0);
+  MOVK(x5, 0x12, 16);
+  AMX(14, x5); //  1830 mac16 z[1::2] += x[190] (*) y[450]           toeplitz.py:42
+  ADD(x10, x3, 960);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  1782 ldy y7, [scratch+960]                        matrices.py:25
+  ADD(x13, x3, 1024);
+  AMX(1, x13); //  1783 ldy y0, [scratch+1024]                       saber.py:94
+  ADD(x14, x1, 1024);
+  MOVK(x14, 0x4000, 48);
+  AMX(0, x14); //  1786 ldx x0,x1, [a+1024]                          saber.py:56
+  MOVZ(x12, 0xf962, 0);
+  AMX(14, x12); //  1834 mac16 z[0::2] += x[62] (*) y[354]            toeplitz.py:42
+  ADD(x15, x1, 1088);
+  AMX(0, x15); //  1785 ldx x0, [a+1088]                             saber.py:56
+  AMX(0, x11); //  1789 ldx x1, [a+1152]                             saber.py:56
+  MOVZ(x6, 0xf952, 0);
+  AMX(14, x6); //  1838 mac16 z[0::2] += x[62] (*) y[338]            toeplitz.py:42
+  ADD(x9, x14, 128);
+  AMX(0, x9); //  1796 ldx x0,x1, [a+1152]                          saber.py:56
+  MOVZ(x5, 0xf942, 0);
+  AMX(14, x5); //  1842 mac16 z[0::2] += x[62] (*) y[322]            toeplitz.py:42
+  ADD(x10, x3, 768);
+  MOVK(x10, 0x4500, 48);
+  AMX(1, x10); //  1790 ldy y5,y6, [scratch+768]                     matrices.py:25
+  MOVZ(x13, 0xf1f2, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //  1846 mac16 z[1::2] += x[316] (*) y[498]           toeplitz.py:42
+  MOVZ(x12, 0xf1e2, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //  1850 mac16 z[1::2] += x[380] (*) y[482]           toeplitz.py:42
+  AMX(0, x8); //  1795 ldx x0, [scratch+5248]                       saber.py:56
+  AMX(0, x7); //  1794 ldx x1, [a+1024]                             saber.py:56
+  MOVZ(x6, 0xf172, 0);
+  AMX(14, x6); //  1854 mac16 z[0::2] += x[60] (*) y[370]            toeplitz.py:42
+  AMX(0, x16); //  1830 ldx x1, [scratch+5120]                       pieces.py:63
+  MOVZ(x5, 0xf1d2, 0);
+  MOVK(x5, 0x11, 16);
+  AMX(14, x5); //  1858 mac16 z[1::2] += x[124] (*) y[466]           toeplitz.py:42
+  AMX(0, x14); //  1801 ldx x0,x1, [a+1024]                          saber.py:56
+  MOVZ(x10, 0xf162, 0);
+  AMX(14, x10); //  1862 mac16 z[0::2] += x[60] (*) y[354]            toeplitz.py:42
+  AMX(0, x15); //  1803 ldx x0, [a+1088]                             saber.py:56
+  AMX(0, x11); //  1804 ldx x1, [a+1152]                             saber.py:56
+  MOVZ(x13, 0xf152, 0);
+  AMX(14, x13); //  1866 mac16 z[0::2] += x[60] (*) y[338]            toeplitz.py:42
+  AMX(0, x9); //  1811 ldx x0,x1, [a+1152]                          saber.py:56
+  MOVZ(x12, 0xf142, 0);
+  AMX(14, x12); //  1870 mac16 z[0::2] += x[60] (*) y[322]            toeplitz.py:42
+  AMX(0, x16); //  1837 ldx x1, [scratch+5120]                       pieces.py:63
+  MOVZ(x8, 0xf1c2, 0);
+  MOVK(x8, 0x12, 16);
+  AMX(14, x8); //  1874 mac16 z[1::2] += x[188] (*) y[450]           toeplitz.py:42
+  ADD(x7, x3, 1344);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  1815 ldy y7, [scratch+1344]                       matrices.py:25
+  ADD(x6, x3, 1408);
+  AMX(1, x6); //  1817 ldy y0, [scratch+1408]                       saber.py:94
+  MOVZ(x5, 0xe9f2, 0);
+  MOVK(x5, 0x14, 16);
+  AMX(14, x5); //  1878 mac16 z[1::2] += x[314] (*) y[498]           toeplitz.py:42
+  MOVZ(x14, 0xe9e2, 0);
+  MOVK(x14, 0x15, 16);
+  AMX(14, x14); //  1882 mac16 z[1::2] += x[378] (*) y[482]           toeplitz.py:42
+  MOVZ(x10, 0xe9d2, 0);
+  MOVK(x10, 0x11, 16);
+  AMX(14, x10); //  1886 mac16 z[1::2] += x[122] (*) y[466]           toeplitz.py:42
+  ADD(x15, x8, -2048);
+  AMX(14, x15); //  1890 mac16 z[1::2] += x[186] (*) y[450]           toeplitz.py:42
+  ADD(x11, x3, 1152);
+  MOVK(x11, 0x4500, 48);
+  AMX(1, x11); //  1824 ldy y5,y6, [scratch+1152]                    matrices.py:25
+  ADD(x13, x6, 3840);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  1826 ldx x4, [scratch+5248]                       saber.py:56
+  ADD(x9, x1, 1024);
+  MOVK(x9, 0x4500, 48);
+  AMX(0, x9); //  1827 ldx x5,x6, [a+1024]                          saber.py:56
+  MOVZ(x12, 0xe972, 0);
+  MOVK(x12, 0x4, 16);
+  AMX(14, x12); //  1894 mac16 z[0::2] += x[314] (*) y[370]           toeplitz.py:42
+  MOVZ(x16, 0xe962, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //  1898 mac16 z[0::2] += x[378] (*) y[354]           toeplitz.py:42
+  ADD(x8, x1, 1088);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1831 ldx x2, [a+1088]                             saber.py:56
+  ADD(x7, x1, 1152);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //  1832 ldx x3, [a+1152]                             saber.py:56
+  MOVZ(x6, 0xe952, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //  1902 mac16 z[0::2] += x[186] (*) y[338]           toeplitz.py:42
+  ADD(x5, x3, 1728);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1833 ldy y7, [scratch+1728]                       matrices.py:25
+  ADD(x14, x3, 1792);
+  AMX(1, x14); //  1834 ldy y0, [scratch+1792]                       saber.py:94
+  ADD(x10, x1, 1216);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  1835 ldx x1, [a+1216]                             saber.py:56
+  ADD(x15, x14, 3584);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1836 ldx x3, [scratch+5376]                       pieces.py:63
+  MOVZ(x11, 0x1f2, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //  1906 mac16 z[1::2] += x[448] (*) y[498]           toeplitz.py:42
+  MOVZ(x13, 0x1e2, 0);
+  MOVK(x13, 0x13, 16);
+  AMX(14, x13); //  1910 mac16 z[1::2] += x[192] (*) y[482]           toeplitz.py:42
+  ADD(x9, x9, 1536);
+  AMX(0, x9); //  1838 ldx x5,x6, [a+2560]                          saber.py:56
+  ADD(x12, x8, 1600);
+  AMX(0, x12); //  1840 ldx x2, [a+2688]                             saber.py:56
+  ADD(x16, x3, 2112);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1841 ldy y1, [scratch+2112]                       matrices.py:25
+  ADD(x8, x3, 2176);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  1842 ldy y2, [scratch+2176]                       saber.py:94
+  MOVZ(x7, 0xe942, 0);
+  AMX(14, x7); //  1914 mac16 z[0::2] += x[58] (*) y[322]            toeplitz.py:42
+  ADD(x6, x3, 1536);
+  MOVK(x6, 0x4500, 48);
+  AMX(1, x6); //  1843 ldy y5,y6, [scratch+1536]                    matrices.py:25
+  MOVZ(x5, 0x172, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //  1918 mac16 z[0::2] += x[320] (*) y[370]           toeplitz.py:42
+  MOVZ(x14, 0x162, 0);
+  MOVK(x14, 0x6, 16);
+  AMX(14, x14); //  1922 mac16 z[0::2] += x[384] (*) y[354]           toeplitz.py:42
+  MOVZ(x10, 0x152, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //  1926 mac16 z[0::2] += x[128] (*) y[338]           toeplitz.py:42
+  ADD(x15, x15, 1280);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1851 ldx x6, [scratch+6656]                       pieces.py:63
+  ADD(x11, x3, 2048);
+  ADD(x11, x11, 4096);
+  AMX(0, x11); //  1852 ldx x0, [scratch+6144]                       pieces.py:63
+  ADD(x13, x1, 2752);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1853 ldx x1, [a+2752]                             saber.py:56
+  ADD(x9, x11, 384);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  1854 ldx x4, [scratch+6528]                       pieces.py:63
+  MOVZ(x12, 0x1d2, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //  1930 mac16 z[1::2] += x[256] (*) y[466]           toeplitz.py:42
+  MOVZ(x16, 0x1c2, 0);
+  MOVK(x16, 0x10, 16);
+  AMX(14, x16); //  1934 mac16 z[1::2] += x[0] (*) y[450]             toeplitz.py:42
+  MOVZ(x8, 0xf872, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //  1938 mac16 z[1::2] += x[446] (*) y[114]           toeplitz.py:42
+  MOVZ(x7, 0x142, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //  1942 mac16 z[0::2] += x[64] (*) y[322]            toeplitz.py:42
+  ADD(x6, x11, -768);
+  AMX(0, x6); //  1867 ldx x0, [scratch+5376]                       pieces.py:63
+  ADD(x5, x9, -768);
+  AMX(0, x5); //  1868 ldx x4, [scratch+5760]                       saber.py:56
+  ADD(x14, x3, 1920);
+  MOVK(x14, 0x4700, 48);
+  AMX(1, x14); //  1869 ldy y7,y0, [scratch+1920]                    matrices.py:25
+  MOVZ(x10, 0xf9f2, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(14, x10); //  1946 mac16 z[0::2] += x[318] (*) y[498]           toeplitz.py:42
+  AMX(0, x9); //  1871 ldx x4, [scratch+6528]                       pieces.py:63
+  ADD(x11, x3, 2496);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  1872 ldy y5, [scratch+2496]                       matrices.py:25
+  ADD(x13, x1, 2624);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1873 ldx x6, [a+2624]                             saber.py:56
+  ADD(x12, x15, -4096);
+  AMX(1, x12); //  1874 ldy y6, [scratch+2560]                       saber.py:94
+  MOVZ(x16, 0xf862, 0);
+  MOVK(x16, 0x17, 16);
+  AMX(14, x16); //  1950 mac16 z[1::2] += x[510] (*) y[98]            toeplitz.py:42
+  MOVZ(x8, 0xf852, 0);
+  MOVK(x8, 0x13, 16);
+  AMX(14, x8); //  1954 mac16 z[1::2] += x[254] (*) y[82]            toeplitz.py:42
+  MOVZ(x7, 0xf9e2, 0);
+  MOVK(x7, 0x5, 16);
+  AMX(14, x7); //  1958 mac16 z[0::2] += x[382] (*) y[482]           toeplitz.py:42
+  AMX(0, x15); //  1883 ldx x6, [scratch+6656]                       pieces.py:63
+  ADD(x6, x11, 3648);
+  AMX(0, x6); //  1884 ldx x5, [scratch+6144]                       pieces.py:63
+  MOVZ(x14, 0xf842, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(14, x14); //  1962 mac16 z[1::2] += x[318] (*) y[66]            toeplitz.py:42
+  MOVZ(x10, 0xf172, 0);
+  MOVK(x10, 0x16, 16);
+  AMX(14, x10); //  1966 mac16 z[1::2] += x[444] (*) y[370]           toeplitz.py:42
+  ADD(x9, x16, -1792);
+  AMX(14, x9); //  1970 mac16 z[1::2] += x[508] (*) y[354]           toeplitz.py:42
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1895 ldx x1, [a+2624]                             saber.py:56
+  MOVZ(x11, 0xf9d2, 0);
+  MOVK(x11, 0x1, 16);
+  AMX(14, x11); //  1974 mac16 z[0::2] += x[126] (*) y[466]           toeplitz.py:42
+  ADD(x12, x1, 2752);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1899 ldx x3, [a+2752]                             saber.py:56
+  ADD(x16, x5, -2880);
+  AMX(1, x16); //  1900 ldy y4, [scratch+2880]                       matrices.py:25
+  AMX(0, x15); //  1901 ldx x6, [scratch+6656]                       pieces.py:63
+  ADD(x8, x6, 384);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  1902 ldx x1, [scratch+6528]                       pieces.py:63
+  MOVZ(x7, 0xf9c2, 0);
+  MOVK(x7, 0x2, 16);
+  AMX(14, x7); //  1978 mac16 z[0::2] += x[190] (*) y[450]           toeplitz.py:42
+  MOVZ(x6, 0xf152, 0);
+  MOVK(x6, 0x10, 16);
+  AMX(14, x6); //  1982 mac16 z[1::2] += x[60] (*) y[338]            toeplitz.py:42
+  ADD(x14, x5, 384);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //  1907 ldx x2, [scratch+6144]                       pieces.py:63
+  MOVZ(x10, 0xf142, 0);
+  MOVK(x10, 0x11, 16);
+  AMX(14, x10); //  1986 mac16 z[1::2] += x[124] (*) y[322]           toeplitz.py:42
+  ADD(x9, x3, 2944);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  1911 ldy y5, [scratch+2944]                       saber.py:94
+  MOVZ(x11, 0xe932, 0);
+  MOVK(x11, 0x16, 16);
+  AMX(14, x11); //  1990 mac16 z[1::2] += x[442] (*) y[306]           toeplitz.py:42
+  AMX(0, x8); //  1915 ldx x1, [scratch+6528]                       pieces.py:63
+  MOVZ(x12, 0xe922, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //  1994 mac16 z[1::2] += x[506] (*) y[290]           toeplitz.py:42
+  ADD(x16, x6, -2112);
+  AMX(14, x16); //  1998 mac16 z[1::2] += x[58] (*) y[274]            toeplitz.py:42
+  AMX(0, x14); //  1923 ldx x2, [scratch+6144]                       pieces.py:63
+  ADD(x15, x10, -2112);
+  AMX(14, x15); //  2002 mac16 z[1::2] += x[122] (*) y[258]           toeplitz.py:42
+  ADD(x7, x9, 768);
+  AMX(1, x7); //  1927 ldy y5, [scratch+3712]                       saber.py:94
+  AMX(0, x13); //  1928 ldx x1, [a+2624]                             saber.py:56
+  AMX(0, x5); //  1929 ldx x4, [scratch+5760]                       saber.py:56
+  ADD(x6, x3, 2304);
+  MOVK(x6, 0x4100, 48);
+  AMX(1, x6); //  1930 ldy y1,y2, [scratch+2304]                    matrices.py:25
+  ADD(x10, x1, 2560);
+  MOVK(x10, 0x4500, 48);
+  AMX(0, x10); //  1932 ldx x5,x6, [a+2560]                          saber.py:56
+  MOVZ(x9, 0xf072, 0);
+  MOVK(x9, 0x4, 16);
+  AMX(14, x9); //  2006 mac16 z[0::2] += x[316] (*) y[114]           toeplitz.py:42
+  ADD(x11, x1, 2688);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  1934 ldx x2, [a+2688]                             saber.py:56
+  MOVZ(x8, 0xf062, 0);
+  MOVK(x8, 0x5, 16);
+  AMX(14, x8); //  2010 mac16 z[0::2] += x[380] (*) y[98]            toeplitz.py:42
+  ADD(x12, x3, 2688);
+  MOVK(x12, 0x4600, 48);
+  AMX(1, x12); //  1935 ldy y6,y7, [scratch+2688]                    matrices.py:25
+  MOVZ(x16, 0xf052, 0);
+  MOVK(x16, 0x1, 16);
+  AMX(14, x16); //  2014 mac16 z[0::2] += x[124] (*) y[82]            toeplitz.py:42
+  MOVZ(x14, 0xf042, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //  2018 mac16 z[0::2] += x[188] (*) y[66]            toeplitz.py:42
+  ADD(x15, x9, -1728);
+  AMX(14, x15); //  2022 mac16 z[0::2] += x[314] (*) y[434]           toeplitz.py:42
+  ADD(x7, x1, 2688);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  1947 ldx x7, [a+2688]                             saber.py:56
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1948 ldx x6, [a+2624]                             saber.py:56
+  ADD(x5, x8, -1728);
+  AMX(14, x5); //  2026 mac16 z[0::2] += x[378] (*) y[418]           toeplitz.py:42
+  AMX(0, x11); //  1954 ldx x2, [a+2688]                             saber.py:56
+  MOVZ(x6, 0xe992, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //  2030 mac16 z[0::2] += x[442] (*) y[402]           toeplitz.py:42
+  ADD(x10, x14, -1728);
+  AMX(14, x10); //  2034 mac16 z[0::2] += x[186] (*) y[386]           toeplitz.py:42
+  ADD(x9, x3, 3264);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //  1959 ldy y7, [scratch+3264]                       matrices.py:25
+  ADD(x8, x9, 2368);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  1960 ldx x4, [scratch+5632]                       pieces.py:63
+  ADD(x12, x3, 3328);
+  AMX(1, x12); //  1961 ldy y0, [scratch+3328]                       saber.py:94
+  ADD(x16, x12, 3456);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  1962 ldx x5, [scratch+6784]                       pieces.py:63
+  MOVZ(x14, 0x1f2, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(14, x14); //  2038 mac16 z[1::2] += x[256] (*) y[498]           toeplitz.py:42
+  MOVZ(x15, 0x1e2, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //  2042 mac16 z[1::2] += x[320] (*) y[482]           toeplitz.py:42
+  ADD(x7, x8, -1984);
+  AMX(1, x7); //  1967 ldy y4, [scratch+3648]                       matrices.py:25
+  ADD(x13, x3, 4096);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  1968 ldy y2, [scratch+4096]                       saber.py:94
+  ADD(x5, x12, 2688);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  1969 ldx x1, [scratch+6016]                       pieces.py:63
+  ADD(x11, x5, -1984);
+  AMX(1, x11); //  1970 ldy y1, [scratch+4032]                       matrices.py:25
+  ADD(x6, x9, 2752);
+  AMX(0, x6); //  1976 ldx x7, [scratch+6016]                       pieces.py:63
+  ADD(x10, x12, 2560);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  1971 ldx x6, [scratch+5888]                       pieces.py:63
+  ADD(x9, x12, 2176);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1972 ldx x3, [scratch+5504]                       pieces.py:63
+  MOVZ(x8, 0x1d2, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //  2046 mac16 z[1::2] += x[384] (*) y[466]           toeplitz.py:42
+  MOVZ(x12, 0x1c2, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //  2050 mac16 z[1::2] += x[64] (*) y[450]            toeplitz.py:42
+  ADD(x16, x14, -2240);
+  AMX(14, x16); //  2054 mac16 z[1::2] += x[254] (*) y[306]           toeplitz.py:42
+  MOVK(x14, 0xf922, 0);
+  AMX(14, x14); //  2058 mac16 z[1::2] += x[318] (*) y[290]           toeplitz.py:42
+  ADD(x15, x8, -2240);
+  AMX(14, x15); //  2062 mac16 z[1::2] += x[382] (*) y[274]           toeplitz.py:42
+  MOVK(x8, 0xf902, 0);
+  AMX(14, x8); //  2066 mac16 z[1::2] += x[446] (*) y[258]           toeplitz.py:42
+  AMX(0, x9); //  1991 ldx x3, [scratch+5504]                       pieces.py:63
+  ADD(x7, x16, -2240);
+  AMX(14, x7); //  2070 mac16 z[1::2] += x[252] (*) y[114]           toeplitz.py:42
+  ADD(x13, x14, -2240);
+  AMX(14, x13); //  2074 mac16 z[1::2] += x[316] (*) y[98]            toeplitz.py:42
+  ADD(x5, x15, -2240);
+  AMX(14, x5); //  2078 mac16 z[1::2] += x[380] (*) y[82]            toeplitz.py:42
+  AMX(0, x6); //  2003 ldx x7, [scratch+6016]                       pieces.py:63
+  ADD(x11, x8, -2240);
+  AMX(14, x11); //  2082 mac16 z[1::2] += x[444] (*) y[66]            toeplitz.py:42
+  ADD(x10, x1, 4096);
+  MOVK(x10, 0x4100, 48);
+  AMX(0, x10); //  2007 ldx x1,x2, [a+4096]                          saber.py:56
+  ADD(x12, x6, -1600);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  2009 ldy y6, [scratch+4416]                       matrices.py:25
+  AMX(0, x9); //  2010 ldx x3, [scratch+5504]                       pieces.py:63
+  ADD(x16, x6, -1536);
+  AMX(1, x16); //  2011 ldy y7, [scratch+4480]                       saber.py:94
+  ADD(x14, x7, -1728);
+  AMX(14, x14); //  2086 mac16 z[1::2] += x[250] (*) y[434]           toeplitz.py:42
+  ADD(x15, x10, 128);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  2012 ldx x3, [a+4224]                             saber.py:56
+  ADD(x8, x3, 1088);
+  ADD(x8, x8, 4096);
+  AMX(0, x8); //  2013 ldx x0, [scratch+5184]                       saber.py:56
+  ADD(x7, x3, 3456);
+  MOVK(x7, 0x4400, 48);
+  AMX(1, x7); //  2014 ldy y4,y5, [scratch+3456]                    matrices.py:25
+  ADD(x13, x10, 192);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  2016 ldx x7, [a+4288]                             saber.py:56
+  ADD(x5, x3, 3072);
+  MOVK(x5, 0x4000, 48);
+  AMX(1, x5); //  2017 ldy y0,y1, [scratch+3072]                    matrices.py:25
+  MOVZ(x11, 0x32, 0);
+  MOVK(x11, 0x1, 16);
+  AMX(14, x11); //  2090 mac16 z[0::2] += x[64] (*) y[50]             toeplitz.py:42
+  MOVZ(x10, 0x22, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //  2094 mac16 z[0::2] += x[128] (*) y[34]            toeplitz.py:42
+  MOVZ(x12, 0x12, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(14, x12); //  2098 mac16 z[0::2] += x[192] (*) y[18]            toeplitz.py:42
+  MOVZ(x9, 0x2, 0);
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //  2102 mac16 z[0::2] += x[448] (*) y[2]             toeplitz.py:42
+  ADD(x16, x5, 768);
+  AMX(1, x16); //  2027 ldy y0,y1, [scratch+3840]                    matrices.py:25
+  MOVZ(x14, 0xf932, 0);
+  AMX(14, x14); //  2106 mac16 z[0::2] += x[62] (*) y[306]            toeplitz.py:42
+  MOVZ(x15, 0xe9a2, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //  2110 mac16 z[1::2] += x[314] (*) y[418]           toeplitz.py:42
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  2035 ldx x4, [a+4288]                             saber.py:56
+  ADD(x7, x10, -1792);
+  AMX(14, x7); //  2114 mac16 z[0::2] += x[126] (*) y[290]           toeplitz.py:42
+  MOVK(x10, 0xf912, 0);
+  AMX(14, x10); //  2118 mac16 z[0::2] += x[190] (*) y[274]           toeplitz.py:42
+  MOVK(x12, 0xf902, 0);
+  AMX(14, x12); //  2122 mac16 z[0::2] += x[254] (*) y[258]           toeplitz.py:42
+  AMX(0, x8); //  2047 ldx x0, [scratch+5184]                       saber.py:56
+  MOVZ(x5, 0xf032, 0);
+  AMX(14, x5); //  2126 mac16 z[0::2] += x[60] (*) y[50]             toeplitz.py:42
+  MOVK(x11, 0xf022, 0);
+  AMX(14, x11); //  2130 mac16 z[0::2] += x[124] (*) y[34]            toeplitz.py:42
+  ADD(x9, x10, -2304);
+  AMX(14, x9); //  2134 mac16 z[0::2] += x[188] (*) y[18]            toeplitz.py:42
+  AMX(0, x6); //  2059 ldx x7, [scratch+6016]                       pieces.py:63
+  AMX(0, x13); //  2060 ldx x4, [a+4288]                             saber.py:56
+  ADD(x16, x12, -2304);
+  AMX(14, x16); //  2138 mac16 z[0::2] += x[252] (*) y[2]             toeplitz.py:42
+  AMX(0, x8); //  2063 ldx x0, [scratch+5184]                       saber.py:56
+  ADD(x14, x8, -960);
+  MOVK(x14, 0x4400, 48);
+  AMX(1, x14); //  2064 ldy y4,y5, [scratch+4224]                    matrices.py:25
+  MOVZ(x15, 0xe932, 0);
+  AMX(14, x15); //  2142 mac16 z[0::2] += x[58] (*) y[306]            toeplitz.py:42
+  ADD(x7, x7, -4096);
+  AMX(14, x7); //  2146 mac16 z[0::2] += x[122] (*) y[290]           toeplitz.py:42
+  MOVZ(x10, 0xe992, 0);
+  MOVK(x10, 0x15, 16);
+  AMX(14, x10); //  2150 mac16 z[1::2] += x[378] (*) y[402]           toeplitz.py:42
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //  2075 ldx x4, [constants]                          strides.py:19
+  MOVZ(x5, 0xe982, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //  2154 mac16 z[1::2] += x[442] (*) y[386]           toeplitz.py:42
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  2082 ldy y6, [constants]                          strides.py:19
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x8610, 16);
+  AMX(8, x11); //  2162 extrh.x4 x[320] = z[1]                       toeplitz.py:56
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x8630, 16);
+  AMX(8, x9); //  2166 extrh.x4 y[448] = z[3]                       toeplitz.py:56
   ADD(x6, x4, 0);
   MOVK(x6, 0x100, 48);
-  AMX(4, x6); //  2429 ldz z1, [constants]                          strides.py:19
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x8630, 16);
-  AMX(8, x16); //  2433 extrh.x4 y[0] = z[3]                         toeplitz.py:56
-  MOVK(x8, 0xe1f0, 0);
+  AMX(4, x6); //  2170 ldz z1, [constants]                          strides.py:19
+  MOVZ(x13, 0xe1b0, 0);
+  MOVK(x13, 0x14, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  2187 vecint z[1] += x[312] + y[432]               toeplitz.py:68
+  AMX(0, x6); //  2095 ldx x1, [constants]                          strides.py:19
+  MOVK(x13, 0xe1f0, 0);
+  MOVK(x13, 0x82f5, 16);
+  AMX(18, x13); //  2183 vecint.x4 z[15] += x[376] + y[496]           toeplitz.py:68
+  ADD(x16, x9, 4194304);
+  AMX(8, x16); //  2171 extrh.x4 y[448] = z[7]                       toeplitz.py:56
+  ADD(x8, x11, 4194304);
+  AMX(8, x8); //  2175 extrh.x4 x[320] = z[5]                       toeplitz.py:56
+  MOVK(x13, 0xa1a0, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(18, x13); //  2195 vecint z[1] += x[296] + y[416]               toeplitz.py:68
+  MOVK(x13, 0xa1e0, 0);
+  MOVK(x13, 0x82f5, 16);
+  AMX(18, x13); //  2196 vecint.x4 z[15] += x[360] + y[480]           toeplitz.py:68
+  ADD(x15, x11, 8388608);
+  AMX(8, x15); //  2179 extrh.x4 x[320] = z[9]                       toeplitz.py:56
+  ADD(x7, x9, 8388608);
+  AMX(8, x7); //  2183 extrh.x4 y[448] = z[11]                      toeplitz.py:56
+  MOVK(x13, 0x6190, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(18, x13); //  2204 vecint z[1] += x[280] + y[400]               toeplitz.py:68
+  MOVZ(x10, 0xe912, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //  2158 mac16 z[0::2] += x[186] (*) y[274]           toeplitz.py:42
+  MOVK(x13, 0x61d0, 0);
+  MOVK(x13, 0x82f5, 16);
+  AMX(18, x13); //  2200 vecint.x4 z[15] += x[344] + y[464]           toeplitz.py:68
+  ADD(x5, x1, 128);
+  ADD(x5, x5, 4096);
+  MOVK(x5, 0x4200, 48);
+  AMX(0, x5); //  2135 ldx x2,x3, [a+4224]                          saber.py:56
+  AMX(1, x14); //  2137 ldy y4,y5, [scratch+4224]                    matrices.py:25
+  ADD(x11, x9, 10485760);
+  AMX(8, x11); //  2187 extrh.x4 y[448] = z[13]                      toeplitz.py:56
+  MOVK(x13, 0x188, 0);
+  MOVK(x13, 0x10, 16);
+  MOVK(x13, 0x4, 32);
+  AMX(18, x13); //  2209 vecint z[1] += 0 + y[392]                    toeplitz.py:69
+  MOVK(x13, 0x1c8, 0);
+  MOVK(x13, 0x82f0, 16);
+  AMX(18, x13); //  2205 vecint.x4 z[15] += 0 + y[456]                toeplitz.py:69
+  AMX(1, x4); //  2147 ldy y0, [constants]                          strides.py:19
+  AMX(0, x12); //  2154 ldx x6, [constants]                          strides.py:19
+  ADD(x9, x10, -16);
+  AMX(14, x9); //  2191 mac16 z[0::2] += x[186] (*) y[258]           toeplitz.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x8600, 16);
+  AMX(8, x6); //  2197 extrh.x4 x[128] = z[0]                       toeplitz.py:56
+  AMX(4, x4); //  2201 ldz z0, [constants]                          strides.py:19
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x8620, 16);
+  AMX(8, x16); //  2202 extrh.x4 y[64] = z[2]                        toeplitz.py:56
+  MOVZ(x8, 0xe030, 0);
+  MOVK(x8, 0x1, 16);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  2452 vecint z[1] += x[376] + y[496]               toeplitz.py:68
-  MOVK(x12, 0xe030, 0);
-  MOVK(x12, 0x82f6, 16);
-  AMX(18, x12); //  2448 vecint.x4 z[15] += x[440] + y[48]            toeplitz.py:68
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  2323 ldx x7, [constants]                          strides.py:19
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x8650, 16);
-  AMX(8, x10); //  2437 extrh.x4 x[192] = z[5]                       toeplitz.py:56
-  ADD(x9, x16, 4194304);
-  AMX(8, x9); //  2441 extrh.x4 y[0] = z[7]                         toeplitz.py:56
-  ADD(x14, x8, -16);
-  ADD(x14, x14, -212992);
-  AMX(18, x14); //  2461 vecint z[1] += x[168] + y[480]               toeplitz.py:68
+  AMX(18, x8); //  2223 vecint z[0] += x[120] + y[48]                toeplitz.py:68
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  2167 ldy y5, [constants]                          strides.py:19
+  MOVK(x8, 0xe070, 0);
+  MOVK(x8, 0x82e2, 16);
+  AMX(18, x8); //  2219 vecint.x4 z[14] += x[184] + y[112]           toeplitz.py:68
+  ADD(x15, x16, 4194304);
+  AMX(8, x15); //  2206 extrh.x4 y[64] = z[6]                        toeplitz.py:56
+  ADD(x7, x6, 4194304);
+  AMX(8, x7); //  2210 extrh.x4 x[128] = z[4]                       toeplitz.py:56
   MOVK(x8, 0xa020, 0);
-  MOVK(x8, 0x82f3, 16);
-  AMX(18, x8); //  2457 vecint.x4 z[15] += x[232] + y[32]            toeplitz.py:68
-  ADD(x15, x16, 8388608);
-  AMX(8, x15); //  2445 extrh.x4 y[0] = z[11]                        toeplitz.py:56
-  AMX(0, x5); //  2343 ldx x4, [constants]                          strides.py:19
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x8690, 16);
-  AMX(8, x7); //  2449 extrh.x4 x[0] = z[9]                         toeplitz.py:56
-  MOVK(x12, 0x61d0, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(18, x12); //  2466 vecint z[1] += x[472] + y[464]               toeplitz.py:68
-  ADD(x13, x8, -16);
-  ADD(x13, x13, -212992);
-  AMX(18, x13); //  2467 vecint.x4 z[15] += x[24] + y[16]             toeplitz.py:68
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x86d0, 16);
-  AMX(8, x16); //  2453 extrh.x4 x[320] = z[13]                      toeplitz.py:56
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x410, 16);
-  AMX(8, x11); //  2475 extrh y[448] = z[1]                          toeplitz.py:69
-  MOVK(x8, 0x21c0, 0);
-  MOVK(x8, 0x3e4, 16);
-  MOVK(x8, 0x8000, 32);
-  AMX(18, x8); //  2489 vecint z[62] -= x[264] + y[448]              saber.py:104
-  AMX(0, x6); //  2361 ldx x1, [constants]                          strides.py:19
-  MOVK(x14, 0x2140, 0);
-  MOVK(x14, 0x3f0, 16);
-  AMX(18, x14); //  2475 vecint z[63] += x[8] + y[320]                saber.py:104
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x4c0, 16);
-  AMX(8, x10); //  2384 extrh y[320] = z[12]                         toeplitz.py:56
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x400, 16);
-  AMX(8, x9); //  2389 extrh x[192] = z[0]                          toeplitz.py:69
-  MOVK(x12, 0x108, 0);
-  MOVK(x12, 0x3f3, 16);
-  AMX(18, x12); //  2479 vecint z[63] += x[192] + y[264]              saber.py:104
-  ADD(x15, x3, 768);
-  ADD(x15, x15, 4096);
+  MOVK(x8, 0x1, 16);
+  AMX(18, x8); //  2232 vecint z[0] += x[104] + y[32]                toeplitz.py:68
+  MOVK(x8, 0xa060, 0);
+  MOVK(x8, 0x82e2, 16);
+  AMX(18, x8); //  2228 vecint.x4 z[14] += x[168] + y[96]            toeplitz.py:68
+  ADD(x10, x3, 512);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  2184 ldy y5, [scratch+512]                        matrices.py:25
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x8680, 16);
+  AMX(8, x5); //  2214 extrh.x4 x[448] = z[8]                       toeplitz.py:56
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  2185 ldx x3, [constants]                          strides.py:19
+  AMX(1, x12); //  2192 ldy y3, [constants]                          strides.py:19
+  ADD(x14, x11, -3145728);
+  AMX(8, x14); //  2218 extrh.x4 y[448] = z[10]                      toeplitz.py:56
+  ADD(x11, x8, 368);
+  ADD(x11, x11, 311296);
+  AMX(18, x11); //  2237 vecint.x4 z[14] += x[472] + y[464]           toeplitz.py:68
+  ADD(x13, x1, 1216);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  2193 ldx x1, [a+1216]                             saber.py:56
+  ADD(x9, x1, 1280);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  2194 ldx x2, [a+1280]                             saber.py:56
+  ADD(x6, x3, 128);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  2195 ldy y2, [scratch+128]                        matrices.py:25
+  ADD(x16, x3, 640);
+  ADD(x16, x16, 4096);
+  MOVK(x16, 0x100, 48);
+  AMX(5, x16); //  2215 stz z1, [scratch+4736]                       pieces.py:50
+  ADD(x15, x3, 64);
   MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  2377 ldy y1, [scratch+4864]                       pieces.py:51
-  ADD(x5, x0, 1408);
-  MOVK(x5, 0x2e00, 48);
-  AMX(5, x5); //  2398 stz z46, [out+1408]                          saber.py:42
-  ADD(x7, x15, -128);
+  AMX(1, x15); //  2196 ldy y1, [scratch+64]                         matrices.py:25
+  MOVK(x8, 0x6190, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(18, x8); //  2241 vecint z[0] += x[408] + y[400]               toeplitz.py:68
+  ADD(x7, x3, 2368);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  2197 ldy y7, [scratch+2368]                       matrices.py:25
+  ADD(x10, x7, 2624);
+  MOVK(x10, 0x3f00, 48);
+  AMX(5, x10); //  2214 stz z63, [scratch+4992]                      pieces.py:50
+  ADD(x5, x7, 2496);
+  MOVK(x5, 0x1f00, 48);
+  AMX(5, x5); //  2216 stz z31, [scratch+4864]                      pieces.py:50
+  ADD(x12, x7, 2560);
+  MOVK(x12, 0x2f00, 48);
+  AMX(5, x12); //  2217 stz z47, [scratch+4928]                      pieces.py:50
+  ADD(x14, x7, 2432);
+  MOVK(x14, 0xf00, 48);
+  AMX(5, x14); //  2218 stz z15, [scratch+4800]                      pieces.py:50
+  MOVZ(x11, 0x72, 0);
+  MOVK(x11, 0x812, 16);
+  AMX(14, x11); //  2224 mac16 z[1::2] = x[128] (*) y[114]            toeplitz.py:42
+  ADD(x13, x1, 1408);
+  MOVK(x13, 0x4400, 48);
+  AMX(0, x13); //  2203 ldx x4,x5, [a+1408]                          saber.py:56
+  ADD(x9, x3, 448);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  2205 ldy y4, [scratch+448]                        matrices.py:25
+  ADD(x6, x1, 1344);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  2206 ldx x3, [a+1344]                             saber.py:56
+  ADD(x16, x3, 1216);
+  AMX(1, x16); //  2207 ldy y0, [scratch+1216]                       matrices.py:25
+  MOVZ(x15, 0x62, 0);
+  MOVK(x15, 0x13, 16);
+  AMX(14, x15); //  2233 mac16 z[1::2] += x[192] (*) y[98]            toeplitz.py:42
+  MOVZ(x8, 0x52, 0);
+  MOVK(x8, 0x14, 16);
+  AMX(14, x8); //  2242 mac16 z[1::2] += x[256] (*) y[82]            toeplitz.py:42
+  MOVZ(x7, 0x42, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //  2246 mac16 z[1::2] += x[320] (*) y[66]            toeplitz.py:42
+  MOVZ(x10, 0xf932, 0);
+  MOVK(x10, 0x11, 16);
+  AMX(14, x10); //  2250 mac16 z[1::2] += x[126] (*) y[306]           toeplitz.py:42
+  ADD(x5, x15, -1856);
+  AMX(14, x5); //  2254 mac16 z[1::2] += x[190] (*) y[290]           toeplitz.py:42
+  ADD(x12, x8, -1856);
+  AMX(14, x12); //  2258 mac16 z[1::2] += x[254] (*) y[274]           toeplitz.py:42
+  ADD(x14, x7, -1856);
+  AMX(14, x14); //  2262 mac16 z[1::2] += x[318] (*) y[258]           toeplitz.py:42
+  ADD(x11, x3, 896);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  2215 ldy y5, [scratch+896]                        matrices.py:25
+  ADD(x13, x9, 384);
+  AMX(1, x13); //  2216 ldy y4, [scratch+832]                        matrices.py:25
+  ADD(x9, x10, -2048);
+  AMX(14, x9); //  2266 mac16 z[1::2] += x[124] (*) y[306]           toeplitz.py:42
+  ADD(x6, x3, 1664);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  2217 ldy y2, [scratch+1664]                       matrices.py:25
+  ADD(x16, x3, 1280);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  2218 ldy y1, [scratch+1280]                       matrices.py:25
+  ADD(x15, x15, -3904);
+  AMX(14, x15); //  2270 mac16 z[1::2] += x[188] (*) y[290]           toeplitz.py:42
+  ADD(x8, x8, -3904);
+  AMX(14, x8); //  2274 mac16 z[1::2] += x[252] (*) y[274]           toeplitz.py:42
+  ADD(x7, x7, -3904);
+  AMX(14, x7); //  2278 mac16 z[1::2] += x[316] (*) y[258]           toeplitz.py:42
+  ADD(x10, x11, 3904);
+  AMX(1, x10); //  2249 ldy y5, [scratch+4800]                       pieces.py:51
+  ADD(x5, x9, -2304);
+  AMX(14, x5); //  2282 mac16 z[1::2] += x[122] (*) y[50]            toeplitz.py:42
+  ADD(x12, x15, -2304);
+  AMX(14, x12); //  2286 mac16 z[1::2] += x[186] (*) y[34]            toeplitz.py:42
+  ADD(x14, x1, 2752);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //  2224 ldx x2, [a+2752]                             saber.py:56
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x86c0, 16);
+  AMX(8, x11); //  2228 extrh.x4 x[384] = z[12]                      toeplitz.py:56
+  ADD(x13, x8, -2304);
+  AMX(14, x13); //  2290 mac16 z[1::2] += x[250] (*) y[18]            toeplitz.py:42
+  ADD(x9, x7, -2304);
+  AMX(14, x9); //  2294 mac16 z[1::2] += x[314] (*) y[2]             toeplitz.py:42
+  MOVZ(x6, 0x2140, 0);
+  MOVK(x6, 0xe6, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  2298 vecint z[14] += x[392] + y[320]              pieces.py:28
+  ADD(x16, x1, 2816);
+  MOVK(x16, 0x5300, 48);
+  AMX(0, x16); //  2233 ldx x3,x4,x5,x6, [a+2816]                    saber.py:56
+  ADD(x15, x3, 2432);
+  AMX(1, x15); //  2237 ldy y0, [scratch+2432]                       matrices.py:25
+  ADD(x8, x3, 1600);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  2238 ldy y1, [scratch+1600]                       matrices.py:25
+  MOVK(x13, 0x72, 0);
+  AMX(14, x13); //  2299 mac16 z[1::2] += x[192] (*) y[114]           toeplitz.py:42
+  MOVK(x7, 0x62, 0);
+  AMX(14, x7); //  2303 mac16 z[1::2] += x[256] (*) y[98]            toeplitz.py:42
+  MOVZ(x10, 0x52, 0);
+  MOVK(x10, 0x15, 16);
+  AMX(14, x10); //  2307 mac16 z[1::2] += x[320] (*) y[82]            toeplitz.py:42
+  MOVZ(x5, 0x42, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //  2311 mac16 z[1::2] += x[384] (*) y[66]            toeplitz.py:42
+  ADD(x12, x8, 384);
+  AMX(1, x12); //  2243 ldy y1, [scratch+1984]                       matrices.py:25
+  ADD(x14, x3, 2048);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  2244 ldy y2, [scratch+2048]                       matrices.py:25
+  ADD(x11, x13, -2048);
+  AMX(14, x11); //  2315 mac16 z[1::2] += x[190] (*) y[114]           toeplitz.py:42
+  ADD(x9, x7, -2048);
+  AMX(14, x9); //  2319 mac16 z[1::2] += x[254] (*) y[98]            toeplitz.py:42
+  ADD(x6, x10, -2048);
+  AMX(14, x6); //  2323 mac16 z[1::2] += x[318] (*) y[82]            toeplitz.py:42
+  ADD(x16, x5, -2048);
+  AMX(14, x16); //  2327 mac16 z[1::2] += x[382] (*) y[66]            toeplitz.py:42
+  ADD(x15, x13, -3712);
+  AMX(14, x15); //  2331 mac16 z[1::2] += x[188] (*) y[498]           toeplitz.py:42
+  ADD(x8, x7, -3712);
+  AMX(14, x8); //  2335 mac16 z[1::2] += x[252] (*) y[482]           toeplitz.py:42
+  ADD(x12, x10, -3712);
+  AMX(14, x12); //  2339 mac16 z[1::2] += x[316] (*) y[466]           toeplitz.py:42
+  ADD(x14, x3, 2752);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  2267 ldy y1, [scratch+2752]                       matrices.py:25
+  ADD(x11, x5, -3712);
+  AMX(14, x11); //  2343 mac16 z[1::2] += x[380] (*) y[450]           toeplitz.py:42
+  ADD(x9, x3, 2816);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  2271 ldy y2, [scratch+2816]                       matrices.py:25
+  ADD(x6, x15, -2432);
+  AMX(14, x6); //  2347 mac16 z[1::2] += x[186] (*) y[114]           toeplitz.py:42
+  ADD(x16, x8, -2432);
+  AMX(14, x16); //  2351 mac16 z[1::2] += x[250] (*) y[98]            toeplitz.py:42
+  ADD(x14, x12, -2432);
+  AMX(14, x14); //  2355 mac16 z[1::2] += x[314] (*) y[82]            toeplitz.py:42
+  ADD(x9, x3, 3520);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //  2283 ldy y7, [scratch+3520]                       matrices.py:25
+  ADD(x14, x11, -2432);
+  AMX(14, x14); //  2359 mac16 z[1::2] += x[378] (*) y[66]            toeplitz.py:42
+  ADD(x9, x3, 3200);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  2287 ldy y2, [scratch+3200]                       matrices.py:25
+  ADD(x9, x3, 3136);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  2288 ldy y1, [scratch+3136]                       matrices.py:25
+  ADD(x9, x1, 256);
+  ADD(x9, x9, 4096);
+  MOVK(x9, 0x5300, 48);
+  AMX(0, x9); //  2289 ldx x3,x4,x5,x6, [a+4352]                    saber.py:56
+  AMX(14, x13); //  2363 mac16 z[1::2] += x[192] (*) y[114]           toeplitz.py:42
+  AMX(14, x7); //  2367 mac16 z[1::2] += x[256] (*) y[98]            toeplitz.py:42
+  AMX(14, x10); //  2371 mac16 z[1::2] += x[320] (*) y[82]            toeplitz.py:42
+  ADD(x9, x3, 3584);
+  AMX(1, x9); //  2299 ldy y0, [scratch+3584]                       matrices.py:25
+  AMX(14, x5); //  2375 mac16 z[1::2] += x[384] (*) y[66]            toeplitz.py:42
+  ADD(x13, x1, 192);
+  ADD(x13, x13, 4096);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  2300 ldx x2, [a+4288]                             saber.py:56
+  ADD(x7, x15, 2048);
+  AMX(14, x7); //  2379 mac16 z[1::2] += x[190] (*) y[498]           toeplitz.py:42
+  ADD(x10, x8, 2048);
+  AMX(14, x10); //  2383 mac16 z[1::2] += x[254] (*) y[482]           toeplitz.py:42
+  ADD(x9, x12, 2048);
+  AMX(14, x9); //  2387 mac16 z[1::2] += x[318] (*) y[466]           toeplitz.py:42
+  ADD(x5, x5, -1664);
+  AMX(14, x5); //  2391 mac16 z[1::2] += x[382] (*) y[450]           toeplitz.py:42
+  ADD(x13, x3, 3968);
+  AMX(1, x13); //  2316 ldy y0, [scratch+3968]                       matrices.py:25
+  ADD(x7, x3, 3904);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  2317 ldy y7, [scratch+3904]                       matrices.py:25
+  AMX(14, x15); //  2395 mac16 z[1::2] += x[188] (*) y[498]           toeplitz.py:42
+  AMX(14, x8); //  2399 mac16 z[1::2] += x[252] (*) y[482]           toeplitz.py:42
+  ADD(x10, x13, 320);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  2324 ldy y1, [scratch+4288]                       matrices.py:25
+  ADD(x9, x13, 384);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  2325 ldy y2, [scratch+4352]                       matrices.py:25
+  AMX(14, x12); //  2403 mac16 z[1::2] += x[316] (*) y[466]           toeplitz.py:42
+  AMX(14, x11); //  2407 mac16 z[1::2] += x[380] (*) y[450]           toeplitz.py:42
+  AMX(14, x6); //  2411 mac16 z[1::2] += x[186] (*) y[114]           toeplitz.py:42
+  AMX(14, x16); //  2415 mac16 z[1::2] += x[250] (*) y[98]            toeplitz.py:42
+  ADD(x5, x12, -2432);
+  AMX(14, x5); //  2419 mac16 z[1::2] += x[314] (*) y[82]            toeplitz.py:42
+  AMX(14, x14); //  2423 mac16 z[1::2] += x[378] (*) y[66]            toeplitz.py:42
+  ADD(x13, x13, 1024);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  2348 ldy y4, [scratch+4992]                       pieces.py:51
+  ADD(x7, x7, 960);
   MOVK(x7, 0x4700, 48);
-  AMX(1, x7); //  2381 ldy y7,y0, [scratch+4736]                    pieces.py:51
-  ADD(x13, x0, 1280);
-  MOVK(x13, 0xe00, 48);
-  AMX(5, x13); //  2407 stz z14, [out+1280]                          saber.py:42
-  MOVK(x14, 0x1c0, 0);
-  MOVK(x14, 0x4, 32);
-  AMX(18, x14); //  2484 vecint z[63] += 0 + y[448]                   saber.py:104
-  MOVK(x12, 0x2000, 0);
-  MOVK(x12, 0xf5, 16);
-  AMX(18, x12); //  2476 vecint z[15] += x[328] + y[0]                pieces.py:28
-  MOVZ(x16, 0x21e0, 16);
-  MOVK(x16, 0xc02, 48);
-  AMX(18, x16); //  2424 vecint z[30] = z.u16 >> 3 round              saber.py:42
-  MOVK(x12, 0x2040, 0);
-  MOVK(x12, 0x1f6, 16);
-  AMX(18, x12); //  2477 vecint z[31] += x[392] + y[64]               pieces.py:28
-  ADD(x11, x16, 1048576);
-  AMX(18, x11); //  2485 vecint z[31] = z.u16 >> 3 round              saber.py:42
-  ADD(x8, x0, 1344);
-  MOVK(x8, 0x1e00, 48);
-  AMX(5, x8); //  2457 stz z30, [out+1344]                          saber.py:42
-  MOVK(x16, 0x23f0, 16);
-  AMX(18, x16); //  2488 vecint z[63] = z.u16 >> 3 round              saber.py:42
-  ADD(x6, x0, 1216);
-  MOVK(x6, 0x3f00, 48);
-  AMX(5, x6); //  2497 stz z63, [out+1216]                          saber.py:42
-  MOVK(x12, 0x2180, 0);
-  MOVK(x12, 0x2f7, 16);
-  AMX(18, x12); //  2478 vecint z[47] += x[456] + y[384]              pieces.py:28
-  MOVK(x11, 0xa0f0, 16);
-  AMX(18, x11); //  2486 vecint.x2 z[15] = z.u16 >> 3 round           saber.py:42
-  ADD(x10, x0, 1024);
-  MOVK(x10, 0xf00, 48);
-  AMX(5, x10); //  2496 stz z15, [out+1024]                          saber.py:42
-  ADD(x9, x0, 1152);
-  MOVK(x9, 0x2f00, 48);
-  AMX(5, x9); //  2498 stz z47, [out+1152]                          saber.py:42
+  AMX(1, x7); //  2349 ldy y7,y0, [scratch+4864]                    pieces.py:51
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  2351 ldx x2, [constants]                          strides.py:19
+  MOVZ(x8, 0x2000, 0);
+  MOVK(x8, 0x2e0, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  2427 vecint z[46] += x[8] + y[0]                  pieces.py:28
+  MOVK(x8, 0x2100, 0);
+  MOVK(x8, 0x3e1, 16);
+  AMX(18, x8); //  2428 vecint z[62] += x[72] + y[256]               saber.py:104
+  MOVK(x8, 0x21c0, 0);
+  MOVK(x8, 0x1e7, 16);
+  AMX(18, x8); //  2429 vecint z[30] += x[456] + y[448]              pieces.py:28
+  AMX(0, x15); //  2360 ldx x2, [constants]                          strides.py:19
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //  2367 ldx x7, [constants]                          strides.py:19
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x8630, 16);
+  AMX(8, x10); //  2429 extrh.x4 y[448] = z[3]                       toeplitz.py:56
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x8610, 16);
+  AMX(8, x9); //  2433 extrh.x4 x[192] = z[1]                       toeplitz.py:56
+  MOVK(x15, 0x100, 48);
+  AMX(4, x15); //  2437 ldz z1, [constants]                          strides.py:19
+  MOVK(x6, 0xe1b0, 0);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  2454 vecint z[1] += x[184] + y[432]               toeplitz.py:68
+  MOVK(x8, 0xe1f0, 0);
+  MOVK(x8, 0x82f3, 16);
+  AMX(18, x8); //  2450 vecint.x4 z[15] += x[248] + y[496]           toeplitz.py:68
+  ADD(x12, x10, 4194304);
+  AMX(8, x12); //  2438 extrh.x4 y[448] = z[7]                       toeplitz.py:56
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x8650, 16);
+  AMX(8, x11); //  2442 extrh.x4 x[0] = z[5]                         toeplitz.py:56
+  ADD(x16, x6, 4080);
+  ADD(x16, x16, 307200);
+  AMX(18, x16); //  2463 vecint z[1] += x[488] + y[416]               toeplitz.py:68
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  2392 ldx x4, [constants]                          strides.py:19
+  MOVK(x6, 0xa1e0, 0);
+  MOVK(x6, 0x82f0, 16);
+  AMX(18, x6); //  2459 vecint.x4 z[15] += x[40] + y[480]            toeplitz.py:68
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x8690, 16);
+  AMX(8, x14); //  2446 extrh.x4 x[320] = z[9]                       toeplitz.py:56
+  AMX(0, x15); //  2400 ldx x1, [constants]                          strides.py:19
+  ADD(x13, x10, 8388608);
+  AMX(8, x13); //  2450 extrh.x4 y[448] = z[11]                      toeplitz.py:56
+  ADD(x7, x8, 4064);
+  ADD(x7, x7, 94208);
+  AMX(18, x7); //  2467 vecint.x4 z[15] += x[344] + y[464]           toeplitz.py:68
+  MOVK(x8, 0x6190, 0);
+  MOVK(x8, 0x14, 16);
+  AMX(18, x8); //  2471 vecint z[1] += x[280] + y[400]               toeplitz.py:68
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x86d0, 16);
+  AMX(8, x10); //  2454 extrh.x4 x[128] = z[13]                      toeplitz.py:56
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x410, 16);
+  AMX(8, x9); //  2477 extrh y[128] = z[1]                          toeplitz.py:69
+  MOVK(x6, 0x2080, 0);
+  MOVK(x6, 0x3e1, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(18, x6); //  2494 vecint z[62] -= x[72] + y[128]               saber.py:104
+  MOVZ(x12, 0x22e0, 16);
+  MOVK(x12, 0xc02, 48);
+  AMX(18, x12); //  2431 vecint z[46] = z.u16 >> 3 round              saber.py:42
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x4c0, 16);
+  AMX(8, x11); //  2428 extrh y[256] = z[12]                         toeplitz.py:56
+  MOVK(x12, 0x21e0, 16);
+  AMX(18, x12); //  2433 vecint z[30] = z.u16 >> 3 round              saber.py:42
+  ADD(x16, x0, 1344);
+  MOVK(x16, 0x1e00, 48);
+  AMX(5, x16); //  2439 stz z30, [out+1344]                          saber.py:42
+  MOVK(x7, 0x2140, 0);
+  MOVK(x7, 0xf2, 16);
+  AMX(18, x7); //  2476 vecint z[15] += x[136] + y[320]              pieces.py:28
+  ADD(x5, x3, 832);
+  ADD(x5, x5, 4096);
+  AMX(1, x5); //  2430 ldy y0, [scratch+4928]                       pieces.py:51
+  MOVK(x8, 0x2000, 0);
+  MOVK(x8, 0x2f4, 16);
+  AMX(18, x8); //  2477 vecint z[47] += x[264] + y[0]                pieces.py:28
+  MOVK(x12, 0xa0f0, 16);
+  AMX(18, x12); //  2484 vecint.x2 z[15] = z.u16 >> 3 round           saber.py:42
+  MOVK(x12, 0x20e0, 16);
+  AMX(18, x12); //  2434 vecint z[14] = z.u16 >> 3 round              saber.py:42
+  ADD(x14, x0, 1280);
+  MOVK(x14, 0xe00, 48);
+  AMX(5, x14); //  2440 stz z14, [out+1280]                          saber.py:42
+  ADD(x15, x0, 1408);
+  MOVK(x15, 0x2e00, 48);
+  AMX(5, x15); //  2437 stz z46, [out+1408]                          saber.py:42
+  ADD(x13, x5, 64);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //  2438 ldy y6, [scratch+4992]                       pieces.py:51
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x400, 16);
+  AMX(8, x10); //  2458 extrh x[0] = z[0]                            toeplitz.py:69
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  2439 ldx x6, [constants]                          strides.py:19
+  MOVK(x7, 0x2180, 0);
+  MOVK(x7, 0x3f5, 16);
+  AMX(18, x7); //  2478 vecint z[63] += x[328] + y[384]              saber.py:104
+  ADD(x6, x8, 200);
+  ADD(x6, x6, 16506880);
+  AMX(18, x6); //  2486 vecint z[63] += x[0] + y[200]                saber.py:104
+  ADD(x11, x5, -192);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  2440 ldy y1, [scratch+4736]                       pieces.py:51
+  MOVK(x8, 0x40, 0);
+  MOVK(x8, 0x3e0, 16);
+  MOVK(x8, 0x8004, 32);
+  AMX(18, x8); //  2498 vecint z[62] -= 0 + y[64]                    saber.py:104
+  MOVK(x6, 0x40, 0);
+  MOVK(x6, 0x4, 32);
+  AMX(18, x6); //  2492 vecint z[63] += 0 + y[64]                    saber.py:104
+  MOVK(x12, 0x23e0, 16);
+  AMX(18, x12); //  2503 vecint z[62] = z.u16 >> 3 round              saber.py:42
+  ADD(x16, x0, 1472);
+  MOVK(x16, 0x3e00, 48);
+  AMX(5, x16); //  2509 stz z62, [out+1472]                          saber.py:42
+  ADD(x5, x5, -64);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  2451 ldy y7, [scratch+4864]                       pieces.py:51
+  MOVK(x7, 0x21c0, 0);
+  MOVK(x7, 0x1f3, 16);
+  AMX(18, x7); //  2479 vecint z[31] += x[200] + y[448]              pieces.py:28
+  MOVK(x12, 0x21f0, 16);
+  AMX(18, x12); //  2487 vecint z[31] = z.u16 >> 3 round              saber.py:42
+  MOVK(x12, 0x23f0, 16);
+  AMX(18, x12); //  2496 vecint z[63] = z.u16 >> 3 round              saber.py:42
+  ADD(x14, x0, 1216);
+  MOVK(x14, 0x3f00, 48);
+  AMX(5, x14); //  2504 stz z63, [out+1216]                          saber.py:42
   ADD(x15, x0, 1088);
   MOVK(x15, 0x1f00, 48);
-  AMX(5, x15); //  2494 stz z31, [out+1088]                          saber.py:42
-  MOVK(x14, 0x3e0, 16);
-  MOVK(x14, 0x8004, 32);
-  AMX(18, x14); //  2494 vecint z[62] -= 0 + y[448]                   saber.py:104
-  ADD(x5, x16, -1048576);
-  AMX(18, x5); //  2499 vecint z[62] = z.u16 >> 3 round              saber.py:42
-  ADD(x7, x0, 1472);
-  MOVK(x7, 0x3e00, 48);
-  AMX(5, x7); //  2508 stz z62, [out+1472]                          saber.py:42
+  AMX(5, x15); //  2493 stz z31, [out+1088]                          saber.py:42
+  ADD(x13, x0, 1024);
+  MOVK(x13, 0xf00, 48);
+  AMX(5, x13); //  2495 stz z15, [out+1024]                          saber.py:42
+  ADD(x10, x0, 1152);
+  MOVK(x10, 0x2f00, 48);
+  AMX(5, x10); //  2497 stz z47, [out+1152]                          saber.py:42
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

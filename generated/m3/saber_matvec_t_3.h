@@ -4,7 +4,7 @@
 //
 // Choice: ways = 2
 // Choice: transposition = pairs
-// Valid on M3. Work 2631; 2421 cycles a call, modelled and not measured.
+// Valid on M3. Work 2631; 2472 cycles a call, modelled and not measured.
 
 #ifndef AMX_SABER_MATVEC_T_3_M3_H
 #define AMX_SABER_MATVEC_T_3_M3_H

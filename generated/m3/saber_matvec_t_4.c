@@ -4,7 +4,7 @@
 //
 // Choice: ways = 2
 // Choice: transposition = pairs
-// Valid on M3. Work 4324; 4072 cycles a call, modelled and not measured.
+// Valid on M3. Work 4324; 4131 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_t_4.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -64,3827 +64,3789 @@ __attribute__((noinline)) static void amx_saber_matvec_t_4_m3_body(uint64_t x0, 
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
   ADD(x5, x4, 0);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //     0 ldx x6, [constants]                          strides.py:19
-  MOVZ(x6, 0x10, 16);
-  MOVK(x6, 0x1003, 32);
-  MOVK(x6, 0x2, 48);
-  AMX(20, x6); //    30 matint z[1::4].32b = 0                       strides.py:19
-  ADD(x7, x2, 512);
-  MOVK(x7, 0x5200, 48);
-  AMX(0, x7); //     2 ldx x2,x3,x4,x5, [s+512]                     strides.py:19
-  MOVZ(x8, 0x8000, 0);
-  MOVK(x8, 0xe292, 16);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //    39 vecint.x4 z[9] += x[160].zip8 + 0            strides.py:21
-  ADD(x9, x6, 1048576);
-  AMX(20, x9); //    76 matint z[2::4].32b = 0                       strides.py:19
-  ADD(x10, x8, -8421376);
-  AMX(18, x10); //    48 vecint.x4 z[1] += x[128].zip8 + 0            strides.py:21
-  ADD(x11, x8, 4210688);
-  AMX(18, x11); //    55 vecint.x4 z[13] += x[176].zip8 + 0           strides.py:21
-  ADD(x12, x8, -4210688);
-  AMX(18, x12); //    60 vecint.x4 z[5] += x[144].zip8 + 0            strides.py:21
-  ADD(x13, x2, 448);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //    18 ldx x3, [s+448]                              strides.py:19
-  ADD(x14, x2, 256);
-  MOVK(x14, 0x5700, 48);
-  AMX(0, x14); //    20 ldx x7,x0,x1,x2, [s+256]                     strides.py:19
-  MOVK(x8, 0x60a7, 16);
-  AMX(18, x8); //    80 vecint z[10] += x[480].zip8 + 0              strides.py:21
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //    28 ldx x4, [constants]                          strides.py:19
-  MOVK(x8, 0x63a3, 16);
-  AMX(18, x8); //    81 vecint z[58] += x[224].zip8 + 0              strides.py:21
-  MOVK(x11, 0x63e3, 16);
-  AMX(18, x11); //    82 vecint z[62] += x[240].zip8 + 0              strides.py:21
-  MOVK(x12, 0x6067, 16);
-  AMX(18, x12); //    83 vecint z[6] += x[464].zip8 + 0               strides.py:21
-  MOVK(x12, 0x6261, 16);
-  AMX(18, x12); //    84 vecint z[38] += x[80].zip8 + 0               strides.py:21
-  MOVK(x8, 0x61a0, 16);
-  AMX(18, x8); //    85 vecint z[26] += x[32].zip8 + 0               strides.py:21
-  MOVK(x11, 0x60e7, 16);
-  AMX(18, x11); //    86 vecint z[14] += x[496].zip8 + 0              strides.py:21
-  MOVK(x11, 0x62e1, 16);
-  AMX(18, x11); //    87 vecint z[46] += x[112].zip8 + 0              strides.py:21
-  MOVK(x8, 0x62a1, 16);
-  AMX(18, x8); //    88 vecint z[42] += x[96].zip8 + 0               strides.py:21
-  MOVK(x12, 0x6160, 16);
-  AMX(18, x12); //    89 vecint z[22] += x[16].zip8 + 0               strides.py:21
-  ADD(x15, x8, 12697600);
-  AMX(18, x15); //    90 vecint z[54] += x[208].zip8 + 0              strides.py:21
-  ADD(x16, x8, -12632064);
-  AMX(18, x16); //    91 vecint z[30] += x[48].zip8 + 0               strides.py:21
-  ADD(x6, x10, 1376256);
-  AMX(18, x6); //    92 vecint.x4 z[2] += x[448].zip8 + 0            strides.py:21
-  MOVZ(x7, 0x45c0, 0);
-  MOVK(x7, 0x8620, 16);
-  AMX(9, x7); //   104 extrv.x4 y[448] = z[2::4, 0].32b             strides.py:23
-  ADD(x9, x2, 0);
-  MOVK(x9, 0x5000, 48);
-  AMX(0, x9); //    45 ldx x0,x1,x2,x3, [s]                         strides.py:19
-  MOVZ(x10, 0x30, 16);
-  MOVK(x10, 0x1003, 32);
-  MOVK(x10, 0x2, 48);
-  AMX(20, x10); //    96 matint z[3::4].32b = 0                       strides.py:19
-  ADD(x13, x3, 320);
-  MOVK(x13, 0x700, 48);
-  AMX(3, x13); //   121 sty y7, [scratch+320]                        saber.py:90
-  ADD(x14, x10, -3145728);
-  AMX(20, x14); //    66 matint z[0::4].32b = 0                       strides.py:19
-  ADD(x5, x6, -2555904);
-  AMX(18, x5); //    71 vecint.x4 z[0] += x[0].zip8 + 0              strides.py:21
-  ADD(x11, x6, 1654784);
-  AMX(18, x11); //   100 vecint.x4 z[4] += x[16].zip8 + 0             strides.py:21
-  ADD(x8, x6, 10076160);
-  AMX(18, x8); //   108 vecint.x4 z[12] += x[48].zip8 + 0            strides.py:21
-  ADD(x12, x6, 5865472);
-  AMX(18, x12); //   112 vecint.x4 z[8] += x[32].zip8 + 0             strides.py:21
-  ADD(x15, x2, 1024);
-  MOVK(x15, 0x5700, 48);
-  AMX(0, x15); //    55 ldx x7,x0,x1,x2, [s+1024]                    strides.py:19
-  MOVZ(x16, 0x4500, 0);
-  MOVK(x16, 0x8600, 16);
-  AMX(9, x16); //   124 extrv.x4 y[256] = z[0::4, 0].32b             strides.py:23
-  AMX(20, x14); //   128 matint z[0::4].32b = 0                       strides.py:19
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //    63 ldx x3, [constants]                          strides.py:19
-  ADD(x7, x5, 4669440);
-  AMX(18, x7); //   132 vecint.x4 z[4] += x[464].zip8 + 0            strides.py:21
-  ADD(x9, x5, 8880128);
-  AMX(18, x9); //   136 vecint.x4 z[8] += x[480].zip8 + 0            strides.py:21
-  ADD(x10, x5, 458752);
-  AMX(18, x10); //   140 vecint.x4 z[0] += x[448].zip8 + 0            strides.py:21
-  ADD(x13, x5, 13090816);
-  AMX(18, x13); //   144 vecint.x4 z[12] += x[496].zip8 + 0           strides.py:21
-  AMX(0, x4); //    65 ldx x0, [constants]                          strides.py:19
-  ADD(x5, x3, 1472);
-  MOVK(x5, 0x200, 48);
-  AMX(3, x5); //   122 sty y2, [scratch+1472]                       saber.py:90
-  ADD(x11, x3, 1088);
-  MOVK(x11, 0x100, 48);
-  AMX(3, x11); //   123 sty y1, [scratch+1088]                       saber.py:90
-  ADD(x8, x2, 960);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //    67 ldx x5, [s+960]                              strides.py:19
-  ADD(x12, x2, 768);
-  MOVK(x12, 0x5100, 48);
-  AMX(0, x12); //    69 ldx x1,x2,x3,x4, [s+768]                     strides.py:19
-  MOVK(x9, 0x60b1, 16);
-  AMX(18, x9); //   116 vecint z[11] += x[96].zip8 + 0               strides.py:21
-  ADD(x15, x3, 704);
-  AMX(3, x15); //   124 sty y0, [scratch+704]                        saber.py:90
-  MOVK(x13, 0x62f3, 16);
-  AMX(18, x13); //   117 vecint z[47] += x[240].zip8 + 0              strides.py:21
-  MOVK(x7, 0x6172, 16);
-  AMX(18, x7); //   118 vecint z[23] += x[144].zip8 + 0              strides.py:21
-  ADD(x16, x3, 640);
-  MOVK(x16, 0x500, 48);
-  AMX(3, x16); //   141 sty y5, [scratch+640]                        saber.py:90
-  MOVK(x7, 0x6273, 16);
-  AMX(18, x7); //   119 vecint z[39] += x[208].zip8 + 0              strides.py:21
-  ADD(x14, x3, 256);
-  MOVK(x14, 0x400, 48);
-  AMX(3, x14); //   142 sty y4, [scratch+256]                        saber.py:90
-  ADD(x6, x10, 2752512);
-  AMX(18, x6); //   120 vecint.x4 z[3] += x[64].zip8 + 0             strides.py:21
-  MOVZ(x10, 0x4480, 0);
-  MOVK(x10, 0x8600, 16);
-  AMX(9, x10); //   155 extrv.x4 y[128] = z[0::4, 0].32b             strides.py:23
-  ADD(x5, x16, 3840);
-  AMX(3, x5); //   172 sty y5, [scratch+4480]                       saber.py:90
-  ADD(x11, x3, 1408);
-  MOVK(x11, 0x700, 48);
-  AMX(3, x11); //   143 sty y7, [scratch+1408]                       saber.py:90
-  MOVK(x13, 0x61f2, 16);
-  AMX(18, x13); //   148 vecint z[31] += x[176].zip8 + 0              strides.py:21
-  MOVK(x7, 0x6375, 16);
-  AMX(18, x7); //   149 vecint z[55] += x[336].zip8 + 0              strides.py:21
-  ADD(x8, x14, 3840);
-  AMX(3, x8); //   173 sty y4, [scratch+4096]                       saber.py:90
-  MOVK(x9, 0x63b5, 16);
-  AMX(18, x9); //   150 vecint z[59] += x[352].zip8 + 0              strides.py:21
-  ADD(x12, x3, 3328);
-  MOVK(x12, 0x200, 48);
-  AMX(3, x12); //   174 sty y2, [scratch+3328]                       saber.py:90
-  MOVZ(x15, 0x45c0, 0);
-  MOVK(x15, 0x8610, 16);
-  AMX(9, x15); //   151 extrv.x4 y[448] = z[1::4, 0].32b             strides.py:23
-  ADD(x16, x9, 4210688);
-  AMX(18, x16); //   159 vecint z[63] += x[368].zip8 + 0              strides.py:21
-  MOVK(x13, 0x60f1, 16);
-  AMX(18, x13); //   160 vecint z[15] += x[112].zip8 + 0              strides.py:21
-  ADD(x14, x3, 1024);
-  MOVK(x14, 0x600, 48);
-  AMX(3, x14); //   144 sty y6, [scratch+1024]                       saber.py:90
-  MOVK(x7, 0x6071, 16);
-  AMX(18, x7); //   161 vecint z[7] += x[80].zip8 + 0                strides.py:21
-  ADD(x6, x3, 2560);
-  MOVK(x6, 0x100, 48);
-  AMX(3, x6); //   168 sty y1, [scratch+2560]                       saber.py:90
-  MOVK(x9, 0x62b3, 16);
-  AMX(18, x9); //   162 vecint z[43] += x[224].zip8 + 0              strides.py:21
-  MOVK(x9, 0x61b2, 16);
-  AMX(18, x9); //   163 vecint z[27] += x[160].zip8 + 0              strides.py:21
-  MOVZ(x10, 0x20, 16);
-  MOVK(x10, 0x1003, 32);
-  MOVK(x10, 0x2, 48);
-  AMX(20, x10); //   164 matint z[2::4].32b = 0                       strides.py:19
-  ADD(x5, x2, 1280);
-  MOVK(x5, 0x5400, 48);
-  AMX(0, x5); //   113 ldx x4,x5,x6,x7, [s+1280]                    strides.py:19
-  MOVK(x13, 0x0, 0);
-  MOVK(x13, 0xe224, 16);
-  AMX(18, x13); //   168 vecint.x4 z[2] += x[256].zip8 + 0            strides.py:21
-  MOVK(x9, 0xe2a4, 16);
-  AMX(18, x9); //   172 vecint.x4 z[10] += x[288].zip8 + 0           strides.py:21
-  MOVK(x16, 0xe2e4, 16);
-  AMX(18, x16); //   176 vecint.x4 z[14] += x[304].zip8 + 0           strides.py:21
-  MOVK(x7, 0xe264, 16);
-  AMX(18, x7); //   180 vecint.x4 z[6] += x[272].zip8 + 0            strides.py:21
-  ADD(x11, x12, -384);
-  AMX(3, x11); //   169 sty y2, [scratch+2944]                       saber.py:90
-  ADD(x8, x5, 512);
-  AMX(0, x8); //   125 ldx x4,x5,x6,x7, [s+1792]                    strides.py:19
-  ADD(x12, x10, -1048576);
-  AMX(20, x12); //   184 matint z[1::4].32b = 0                       strides.py:19
-  ADD(x15, x3, 2176);
-  AMX(3, x15); //   170 sty y0, [scratch+2176]                       saber.py:90
-  ADD(x14, x6, -2240);
-  AMX(0, x14); //   149 ldx x1, [scratch+320]                        saber.py:94
-  ADD(x6, x3, 1472);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   151 ldx x3, [scratch+1472]                       saber.py:94
-  ADD(x10, x3, 1792);
-  MOVK(x10, 0x700, 48);
-  AMX(3, x10); //   171 sty y7, [scratch+1792]                       saber.py:90
-  ADD(x5, x6, 2240);
-  AMX(3, x5); //   175 sty y3, [scratch+3712]                       saber.py:90
-  MOVZ(x13, 0x44c0, 0);
-  MOVK(x13, 0x8620, 16);
-  AMX(9, x13); //   192 extrv.x4 y[192] = z[2::4, 0].32b             strides.py:23
-  ADD(x9, x3, 3776);
-  MOVK(x9, 0x400, 48);
-  AMX(3, x9); //   209 sty y4, [scratch+3776]                       saber.py:90
-  ADD(x16, x6, 1920);
-  AMX(3, x16); //   210 sty y3, [scratch+3392]                       saber.py:90
-  MOVZ(x7, 0x4440, 0);
-  MOVK(x7, 0x8630, 16);
-  AMX(9, x7); //   188 extrv.x4 y[64] = z[3::4, 0].32b              strides.py:23
-  ADD(x11, x12, 2097152);
-  AMX(20, x11); //   196 matint z[3::4].32b = 0                       strides.py:19
-  MOVZ(x8, 0x8000, 0);
-  MOVK(x8, 0xe2b4, 16);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   200 vecint.x4 z[11] += x[288].zip8 + 0           strides.py:21
-  ADD(x12, x8, -4210688);
-  AMX(18, x12); //   204 vecint.x4 z[7] += x[272].zip8 + 0            strides.py:21
-  ADD(x15, x8, -8421376);
-  AMX(18, x15); //   208 vecint.x4 z[3] += x[256].zip8 + 0            strides.py:21
-  ADD(x14, x8, 4210688);
-  AMX(18, x14); //   212 vecint.x4 z[15] += x[304].zip8 + 0           strides.py:21
-  ADD(x6, x2, 1536);
-  MOVK(x6, 0x5400, 48);
-  AMX(0, x6); //   153 ldx x4,x5,x6,x7, [s+1536]                    strides.py:19
-  ADD(x10, x8, 2113536);
-  AMX(18, x10); //   216 vecint.x4 z[13] += x[304].zip8 + 0           strides.py:21
-  ADD(x5, x8, -2097152);
-  AMX(18, x5); //   220 vecint.x4 z[9] += x[288].zip8 + 0            strides.py:21
-  ADD(x13, x8, -6307840);
-  AMX(18, x13); //   224 vecint.x4 z[5] += x[272].zip8 + 0            strides.py:21
-  ADD(x9, x16, -768);
-  AMX(3, x9); //   205 sty y3, [scratch+2624]                       saber.py:90
-  ADD(x16, x3, 2240);
-  MOVK(x16, 0x200, 48);
-  AMX(3, x16); //   206 sty y2, [scratch+2240]                       saber.py:90
-  ADD(x7, x3, 1856);
-  MOVK(x7, 0x100, 48);
-  AMX(3, x7); //   207 sty y1, [scratch+1856]                       saber.py:90
-  ADD(x11, x8, -10518528);
-  AMX(18, x11); //   228 vecint.x4 z[1] += x[256].zip8 + 0            strides.py:21
-  MOVZ(x8, 0x4400, 0);
-  MOVK(x8, 0x8610, 16);
-  AMX(9, x8); //   240 extrv.x4 y[0] = z[1::4, 0].32b               strides.py:23
-  ADD(x12, x3, 768);
-  ADD(x12, x12, 4096);
-  AMX(3, x12); //   257 sty y0, [scratch+4864]                       saber.py:90
-  ADD(x15, x3, 704);
-  AMX(0, x15); //   162 ldx x0, [scratch+704]                        saber.py:94
-  ADD(x14, x3, 1088);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   164 ldx x6, [scratch+1088]                       saber.py:94
-  ADD(x6, x14, 3456);
-  AMX(3, x6); //   211 sty y6, [scratch+4544]                       saber.py:90
-  ADD(x10, x3, 256);
-  AMX(1, x10); //   176 ldy y0, [scratch+256]                        saber.py:94
-  ADD(x5, x10, 3904);
-  MOVK(x5, 0x500, 48);
-  AMX(3, x5); //   212 sty y5, [scratch+4160]                       saber.py:90
-  ADD(x13, x7, 3392);
-  AMX(3, x13); //   258 sty y1, [scratch+5248]                       saber.py:90
-  ADD(x9, x7, -1216);
-  AMX(1, x9); //   178 ldy y1, [scratch+640]                        saber.py:94
-  ADD(x16, x3, 3008);
-  MOVK(x16, 0x400, 48);
-  AMX(3, x16); //   208 sty y4, [scratch+3008]                       saber.py:90
-  ADD(x7, x7, 3776);
-  MOVK(x7, 0x200, 48);
-  AMX(3, x7); //   259 sty y2, [scratch+5632]                       saber.py:90
-  ADD(x11, x3, 1024);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   180 ldy y2, [scratch+1024]                       saber.py:94
-  MOVZ(x8, 0x4500, 0);
-  MOVK(x8, 0x8630, 16);
-  AMX(9, x8); //   232 extrv.x4 y[256] = z[3::4, 0].32b             strides.py:23
-  ADD(x12, x16, 1920);
-  AMX(3, x12); //   249 sty y4, [scratch+4928]                       saber.py:90
-  MOVZ(x15, 0x3800, 16);
-  AMX(14, x15); //   236 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  MOVZ(x14, 0x166, 16);
-  MOVK(x14, 0x8005, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   244 vecint z[22] -= x[384] + 0                   pieces.py:62
-  ADD(x6, x6, 1152);
-  AMX(3, x6); //   250 sty y6, [scratch+5696]                       saber.py:90
-  ADD(x10, x6, -2752);
-  AMX(1, x10); //   197 ldy y6, [scratch+2944]                       saber.py:94
-  ADD(x5, x1, 448);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   182 ldx x4, [a+448]                              saber.py:56
-  ADD(x13, x14, 8192000);
-  AMX(18, x13); //   245 vecint z[30] -= x[192] + 0                   pieces.py:62
-  ADD(x9, x3, 1344);
-  MOVK(x9, 0x1e00, 48);
-  AMX(5, x9); //   254 stz z30, [scratch+1344]                      saber.py:95
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x106, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   246 vecint z[16] += x[384] + y[128]              pieces.py:62
-  ADD(x7, x12, 1088);
-  MOVK(x7, 0x300, 48);
-  AMX(3, x7); //   260 sty y3, [scratch+6016]                       saber.py:90
-  ADD(x11, x3, 1408);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   184 ldy y3, [scratch+1408]                       saber.py:94
-  ADD(x8, x3, 768);
-  MOVK(x8, 0x1000, 48);
-  AMX(5, x8); //   255 stz z16, [scratch+768]                       saber.py:95
-  MOVK(x14, 0xc0, 0);
-  MOVK(x14, 0x1c3, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(18, x14); //   247 vecint z[28] -= x[192] + y[192]              pieces.py:62
-  MOVZ(x12, 0x1, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   248 vecint z[0] += x[64] + y[0]                  pieces.py:62
-  MOVK(x16, 0x146, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(18, x16); //   249 vecint z[20] -= x[384] + y[128]              pieces.py:62
-  ADD(x15, x3, 3008);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   236 ldx x7, [scratch+3008]                       saber.py:94
-  MOVK(x12, 0xa0, 16);
-  MOVK(x12, 0x5, 32);
-  AMX(18, x12); //   250 vecint z[10] += x[0] + 0                     pieces.py:62
-  MOVK(x12, 0x40, 0);
-  MOVK(x12, 0x8004, 32);
-  AMX(18, x12); //   254 vecint z[10] -= 0 + y[64]                    pieces.py:62
-  ADD(x6, x3, 448);
-  MOVK(x6, 0xa00, 48);
-  AMX(5, x6); //   263 stz z10, [scratch+448]                       saber.py:95
-  MOVK(x13, 0x61, 16);
-  AMX(18, x13); //   251 vecint z[6] -= x[64] + 0                     pieces.py:62
-  MOVK(x13, 0x126, 16);
-  MOVK(x13, 0x5, 32);
-  AMX(18, x13); //   252 vecint z[18] += x[384] + 0                   pieces.py:62
-  ADD(x10, x15, 3072);
-  AMX(3, x10); //   251 sty y7, [scratch+6080]                       saber.py:90
-  MOVK(x16, 0x120, 16);
-  MOVK(x16, 0x8004, 32);
-  AMX(18, x16); //   256 vecint z[18] -= 0 + y[128]                   pieces.py:62
-  ADD(x5, x3, 960);
-  MOVK(x5, 0x1600, 48);
-  AMX(5, x5); //   253 stz z22, [scratch+960]                       saber.py:95
-  MOVK(x14, 0x183, 16);
-  MOVK(x14, 0x0, 32);
-  AMX(18, x14); //   253 vecint z[24] += x[192] + y[192]              pieces.py:62
-  MOVK(x13, 0xe0, 16);
-  MOVK(x13, 0x8005, 32);
-  AMX(18, x13); //   255 vecint z[14] -= x[0] + 0                     pieces.py:62
-  MOVK(x13, 0x21, 16);
-  MOVK(x13, 0x5, 32);
-  AMX(18, x13); //   257 vecint z[2] += x[64] + 0                     pieces.py:62
-  ADD(x9, x12, -64);
-  ADD(x9, x9, -8388608);
-  AMX(18, x9); //   262 vecint z[2] -= 0 + y[0]                      pieces.py:62
-  MOVZ(x7, 0x3810, 16);
-  AMX(14, x7); //   258 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  MOVK(x12, 0x180, 0);
-  MOVK(x12, 0x1d7, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(18, x12); //   263 vecint z[29] -= x[448] + y[384]              pieces.py:62
-  ADD(x11, x3, 192);
-  MOVK(x11, 0x600, 48);
-  AMX(5, x11); //   262 stz z6, [scratch+192]                        saber.py:95
-  ADD(x8, x3, 1792);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   225 ldy y4, [scratch+1792]                       saber.py:94
-  ADD(x15, x15, -832);
-  AMX(1, x15); //   227 ldy y7, [scratch+2176]                       saber.py:94
-  ADD(x6, x8, 3520);
-  MOVK(x6, 0x500, 48);
-  AMX(3, x6); //   252 sty y5, [scratch+5312]                       saber.py:90
-  ADD(x10, x1, 2496);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   229 ldx x6, [a+2496]                             saber.py:56
-  MOVK(x14, 0x40, 0);
-  MOVK(x14, 0x80, 16);
-  AMX(18, x14); //   264 vecint z[8] += x[0] + y[64]                  pieces.py:62
-  ADD(x16, x3, 1280);
-  MOVK(x16, 0x1c00, 48);
-  AMX(5, x16); //   256 stz z28, [scratch+1280]                      saber.py:95
-  MOVK(x12, 0x40, 0);
-  MOVK(x12, 0xc0, 16);
-  AMX(18, x12); //   265 vecint z[12] -= x[0] + y[64]                 pieces.py:62
-  ADD(x5, x3, 2240);
-  AMX(0, x5); //   238 ldx x0, [scratch+2240]                       saber.py:94
-  ADD(x13, x6, -2752);
-  AMX(1, x13); //   240 ldy y5, [scratch+2560]                       saber.py:94
-  ADD(x9, x3, 2624);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   242 ldx x2, [scratch+2624]                       saber.py:94
-  ADD(x7, x12, 384);
-  ADD(x7, x7, 1048576);
-  AMX(18, x7); //   266 vecint z[13] -= x[0] + y[448]                pieces.py:62
-  ADD(x11, x12, 256);
-  ADD(x11, x11, 9568256);
-  AMX(18, x11); //   267 vecint z[21] -= x[128] + y[320]              pieces.py:62
-  ADD(x8, x14, 256);
-  ADD(x8, x8, 9568256);
-  AMX(18, x8); //   268 vecint z[17] += x[128] + y[320]              pieces.py:62
-  ADD(x15, x3, 2304);
-  MOVK(x15, 0x1100, 48);
-  AMX(5, x15); //   277 stz z17, [scratch+2304]                      saber.py:95
-  ADD(x6, x6, -3456);
-  AMX(0, x6); //   247 ldx x5, [scratch+1856]                       saber.py:94
-  MOVZ(x10, 0x1a3, 16);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   269 vecint z[26] += x[192] + 0                   pieces.py:62
-  MOVK(x10, 0xc0, 0);
-  MOVK(x10, 0x1a0, 16);
-  MOVK(x10, 0x8004, 32);
-  AMX(18, x10); //   273 vecint z[26] -= 0 + y[192]                   pieces.py:62
-  ADD(x14, x3, 896);
-  MOVK(x14, 0x1400, 48);
-  AMX(5, x14); //   264 stz z20, [scratch+896]                       saber.py:95
-  ADD(x16, x12, -64);
-  ADD(x16, x16, -8323072);
-  AMX(18, x16); //   270 vecint z[4] -= x[64] + y[0]                  pieces.py:62
-  AMX(5, x3); //   257 stz z0, [scratch]                            saber.py:95
-  ADD(x12, x5, 1920);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   253 ldx x1, [scratch+4160]                       saber.py:94
-  ADD(x5, x3, 3392);
   MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   255 ldx x3, [scratch+3392]                       saber.py:94
-  MOVK(x16, 0x172, 16);
-  MOVK(x16, 0x8005, 32);
-  AMX(18, x16); //   271 vecint z[23] -= x[128] + 0                   pieces.py:62
-  ADD(x13, x8, 64);
-  ADD(x13, x13, 8716288);
-  AMX(18, x13); //   272 vecint z[25] += x[448] + y[384]              pieces.py:62
-  ADD(x9, x3, 384);
-  MOVK(x9, 0x800, 48);
-  AMX(5, x9); //   273 stz z8, [scratch+384]                        saber.py:95
-  ADD(x7, x3, 128);
-  MOVK(x7, 0x400, 48);
-  AMX(5, x7); //   279 stz z4, [scratch+128]                        saber.py:95
-  ADD(x11, x16, -16580608);
-  AMX(18, x11); //   274 vecint z[7] -= x[320] + 0                    pieces.py:62
-  ADD(x8, x3, 64);
-  MOVK(x8, 0x200, 48);
-  AMX(5, x8); //   271 stz z2, [scratch+64]                         saber.py:95
-  MOVK(x13, 0x1c0, 0);
-  MOVK(x13, 0x90, 16);
-  AMX(18, x13); //   275 vecint z[9] += x[0] + y[448]                 pieces.py:62
-  MOVK(x10, 0x100, 0);
-  MOVK(x10, 0x55, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(18, x10); //   276 vecint z[5] -= x[320] + y[256]               pieces.py:62
-  MOVK(x16, 0x132, 16);
-  MOVK(x16, 0x5, 32);
-  AMX(18, x16); //   277 vecint z[19] += x[128] + 0                   pieces.py:62
-  ADD(x15, x3, 2048);
-  MOVK(x15, 0xd00, 48);
-  AMX(5, x15); //   275 stz z13, [scratch+2048]                      saber.py:95
-  ADD(x6, x16, -16580608);
-  AMX(18, x6); //   278 vecint z[3] += x[320] + 0                    pieces.py:62
-  MOVK(x10, 0x30, 16);
-  MOVK(x10, 0x8004, 32);
-  AMX(18, x10); //   282 vecint z[3] -= 0 + y[256]                    pieces.py:62
-  ADD(x14, x5, -1792);
-  AMX(5, x14); //   291 stz z3, [scratch+1600]                       saber.py:95
-  ADD(x12, x16, -8519680);
-  AMX(18, x12); //   279 vecint z[11] += x[0] + 0                     pieces.py:62
-  ADD(x5, x3, 1152);
-  MOVK(x5, 0x1800, 48);
-  AMX(5, x5); //   265 stz z24, [scratch+1152]                      saber.py:95
-  ADD(x9, x10, 192);
-  ADD(x9, x9, 8388608);
-  AMX(18, x9); //   283 vecint z[11] -= 0 + y[448]                   pieces.py:62
-  ADD(x7, x3, 1984);
-  MOVK(x7, 0xb00, 48);
-  AMX(5, x7); //   292 stz z11, [scratch+1984]                      saber.py:95
-  ADD(x11, x3, 1216);
-  MOVK(x11, 0x1a00, 48);
-  AMX(5, x11); //   282 stz z26, [scratch+1216]                      saber.py:95
-  MOVK(x16, 0x1f7, 16);
-  MOVK(x16, 0x8005, 32);
-  AMX(18, x16); //   280 vecint z[31] -= x[448] + 0                   pieces.py:62
-  MOVK(x10, 0x140, 0);
-  MOVK(x10, 0x130, 16);
-  AMX(18, x10); //   281 vecint z[19] -= 0 + y[320]                   pieces.py:62
-  ADD(x8, x3, 2368);
-  MOVK(x8, 0x1300, 48);
-  AMX(5, x8); //   290 stz z19, [scratch+2368]                      saber.py:95
-  ADD(x13, x3, 3328);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   263 ldy y7, [scratch+3328]                       saber.py:94
-  MOVZ(x15, 0x100, 0);
-  MOVK(x15, 0x15, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   284 vecint z[1] += x[320] + y[256]               pieces.py:62
-  MOVK(x6, 0x1b7, 16);
-  AMX(18, x6); //   285 vecint z[27] += x[448] + 0                   pieces.py:62
-  ADD(x14, x9, 4032);
-  ADD(x14, x14, 16773120);
-  AMX(18, x14); //   290 vecint z[27] -= 0 + y[384]                   pieces.py:62
-  ADD(x12, x3, 832);
-  MOVK(x12, 0x1200, 48);
-  AMX(5, x12); //   266 stz z18, [scratch+832]                       saber.py:95
-  ADD(x5, x3, 512);
-  MOVK(x5, 0xc00, 48);
-  AMX(5, x5); //   274 stz z12, [scratch+512]                       saber.py:95
-  ADD(x9, x3, 2432);
-  MOVK(x9, 0x1500, 48);
-  AMX(5, x9); //   276 stz z21, [scratch+2432]                      saber.py:95
-  ADD(x7, x3, 2688);
-  MOVK(x7, 0x1900, 48);
-  AMX(5, x7); //   281 stz z25, [scratch+2688]                      saber.py:95
-  ADD(x11, x3, 2880);
-  MOVK(x11, 0x1f00, 48);
-  AMX(5, x11); //   293 stz z31, [scratch+2880]                      saber.py:95
-  ADD(x16, x3, 576);
-  MOVK(x16, 0xe00, 48);
-  AMX(5, x16); //   267 stz z14, [scratch+576]                       saber.py:95
-  MOVZ(x10, 0x3800, 16);
-  AMX(14, x10); //   286 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  MOVK(x6, 0x63, 16);
-  MOVK(x6, 0x8005, 32);
-  AMX(18, x6); //   291 vecint z[6] -= x[192] + 0                    pieces.py:62
-  ADD(x8, x3, 4096);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   269 ldy y5, [scratch+4096]                       saber.py:94
-  ADD(x13, x6, 9240576);
-  AMX(18, x13); //   292 vecint z[15] -= x[0] + 0                     pieces.py:62
-  ADD(x15, x3, 2752);
-  MOVK(x15, 0x1b00, 48);
-  AMX(5, x15); //   299 stz z27, [scratch+2752]                      saber.py:95
-  ADD(x14, x3, 2112);
-  MOVK(x14, 0xf00, 48);
-  AMX(5, x14); //   301 stz z15, [scratch+2112]                      saber.py:95
-  ADD(x12, x8, 1600);
-  AMX(0, x12); //   279 ldx x5, [scratch+5696]                       saber.py:94
-  ADD(x5, x3, 3712);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   272 ldy y6, [scratch+3712]                       saber.py:94
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x3, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   293 vecint z[0] += x[192] + y[448]               pieces.py:62
-  ADD(x7, x6, 16646144);
-  AMX(18, x7); //   294 vecint z[22] -= x[64] + 0                    pieces.py:62
-  MOVK(x9, 0x140, 0);
-  MOVK(x9, 0x141, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(18, x9); //   295 vecint z[20] -= x[64] + y[320]               pieces.py:62
-  MOVK(x6, 0x23, 16);
-  MOVK(x6, 0x5, 32);
-  AMX(18, x6); //   296 vecint z[2] += x[192] + 0                    pieces.py:62
-  MOVK(x9, 0x101, 16);
-  MOVK(x9, 0x0, 32);
-  AMX(18, x9); //   297 vecint z[16] += x[64] + y[320]               pieces.py:62
-  ADD(x11, x6, 16646144);
-  AMX(18, x11); //   298 vecint z[18] += x[64] + 0                    pieces.py:62
-  ADD(x16, x3, 448);
-  ADD(x16, x16, 4096);
-  AMX(0, x16); //   275 ldx x0, [scratch+4544]                       saber.py:94
-  ADD(x10, x3, 3776);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   277 ldx x1, [scratch+3776]                       saber.py:94
-  ADD(x8, x6, 8257536);
-  AMX(18, x8); //   300 vecint z[10] += x[64] + 0                    pieces.py:62
-  MOVK(x9, 0x120, 16);
-  MOVK(x9, 0x8004, 32);
-  AMX(18, x9); //   302 vecint z[18] -= 0 + y[320]                   pieces.py:62
-  MOVK(x9, 0x180, 0);
-  MOVK(x9, 0xc1, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(18, x9); //   301 vecint z[12] -= x[64] + y[384]               pieces.py:62
-  MOVK(x9, 0xa0, 16);
-  MOVK(x9, 0x8004, 32);
-  AMX(18, x9); //   304 vecint z[10] -= 0 + y[384]                   pieces.py:62
-  ADD(x13, x12, -4032);
-  AMX(5, x13); //   285 stz z5, [scratch+1664]                       saber.py:95
-  ADD(x15, x1, 2176);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   281 ldx x7, [a+2176]                             saber.py:56
-  MOVK(x6, 0x1a0, 16);
-  AMX(18, x6); //   299 vecint z[26] += x[0] + 0                     pieces.py:62
-  MOVK(x9, 0x81, 16);
-  MOVK(x9, 0x0, 32);
-  AMX(18, x9); //   303 vecint z[8] += x[64] + y[384]                pieces.py:62
-  MOVK(x9, 0x1c0, 0);
-  MOVK(x9, 0x43, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(18, x9); //   305 vecint z[4] -= x[192] + y[448]               pieces.py:62
-  ADD(x14, x12, -1216);
-  AMX(1, x14); //   283 ldy y5, [scratch+4480]                       saber.py:94
-  ADD(x12, x3, 3200);
-  MOVK(x12, 0x400, 48);
-  AMX(5, x12); //   316 stz z4, [scratch+3200]                       saber.py:95
-  ADD(x5, x7, 8323072);
-  AMX(18, x5); //   306 vecint z[30] -= x[0] + 0                     pieces.py:62
-  ADD(x7, x1, 2048);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   285 ldx x3, [a+2048]                             saber.py:56
-  ADD(x11, x3, 1728);
-  MOVK(x11, 0x700, 48);
-  AMX(5, x11); //   283 stz z7, [scratch+1728]                       saber.py:95
-  MOVK(x6, 0x140, 0);
-  MOVK(x6, 0x8004, 32);
-  AMX(18, x6); //   307 vecint z[26] -= 0 + y[320]                   pieces.py:62
-  ADD(x16, x5, -16711680);
-  AMX(18, x16); //   308 vecint z[14] -= x[64] + 0                    pieces.py:62
-  ADD(x10, x3, 2816);
-  MOVK(x10, 0x1d00, 48);
-  AMX(5, x10); //   284 stz z29, [scratch+2816]                      saber.py:95
-  MOVK(x6, 0x180, 16);
-  MOVK(x6, 0x0, 32);
-  AMX(18, x6); //   309 vecint z[24] += x[0] + y[320]                pieces.py:62
-  ADD(x8, x10, 2496);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   287 ldx x2, [scratch+5312]                       saber.py:94
-  ADD(x13, x3, 1536);
-  MOVK(x13, 0x100, 48);
-  AMX(5, x13); //   294 stz z1, [scratch+1536]                       saber.py:95
-  MOVK(x9, 0x20, 16);
-  MOVK(x9, 0x8004, 32);
-  AMX(18, x9); //   310 vecint z[2] -= 0 + y[448]                    pieces.py:62
-  ADD(x15, x3, 3072);
-  AMX(5, x15); //   302 stz z0, [scratch+3072]                       saber.py:95
-  ADD(x14, x3, 1920);
-  MOVK(x14, 0x900, 48);
-  AMX(5, x14); //   295 stz z9, [scratch+1920]                       saber.py:95
-  ADD(x12, x11, 3136);
-  AMX(1, x12); //   289 ldy y7, [scratch+4864]                       saber.py:94
-  ADD(x5, x13, 3392);
-  AMX(0, x5); //   291 ldx x1, [scratch+4928]                       saber.py:94
-  MOVK(x6, 0x1c0, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(18, x6); //   311 vecint z[28] -= x[0] + y[320]                pieces.py:62
-  ADD(x7, x3, 2496);
-  MOVK(x7, 0x1700, 48);
-  AMX(5, x7); //   296 stz z23, [scratch+2496]                      saber.py:95
-  MOVZ(x11, 0x3810, 16);
-  AMX(14, x11); //   312 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  MOVK(x9, 0x51, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(18, x9); //   316 vecint z[5] -= x[64] + y[448]                pieces.py:62
-  MOVK(x16, 0x31, 16);
-  MOVK(x16, 0x5, 32);
-  AMX(18, x16); //   317 vecint z[3] += x[64] + 0                     pieces.py:62
-  MOVK(x16, 0x71, 16);
-  MOVK(x16, 0x8005, 32);
-  AMX(18, x16); //   318 vecint z[7] -= x[64] + 0                     pieces.py:62
-  MOVK(x9, 0x11, 16);
-  MOVK(x9, 0x0, 32);
-  AMX(18, x9); //   319 vecint z[1] += x[64] + y[448]                pieces.py:62
-  ADD(x10, x3, 3904);
-  MOVK(x10, 0x1200, 48);
-  AMX(5, x10); //   311 stz z18, [scratch+3904]                      saber.py:95
-  ADD(x8, x1, 0);
-  MOVK(x8, 0x4000, 48);
-  AMX(0, x8); //   293 ldx x0,x1, [a]                               saber.py:56
-  ADD(x13, x15, 2560);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   297 ldy y6, [scratch+5632]                       saber.py:94
-  ADD(x15, x15, 1344);
-  MOVK(x15, 0x1e00, 48);
-  AMX(5, x15); //   317 stz z30, [scratch+4416]                      saber.py:95
-  ADD(x14, x7, 1728);
-  MOVK(x14, 0x1800, 48);
-  AMX(5, x14); //   318 stz z24, [scratch+4224]                      saber.py:95
-  ADD(x12, x7, 1856);
-  MOVK(x12, 0x1c00, 48);
-  AMX(5, x12); //   320 stz z28, [scratch+4352]                      saber.py:95
-  MOVK(x9, 0x30, 16);
-  MOVK(x9, 0x8004, 32);
-  AMX(18, x9); //   321 vecint z[3] -= 0 + y[448]                    pieces.py:62
-  ADD(x5, x3, 3648);
-  MOVK(x5, 0xe00, 48);
-  AMX(5, x5); //   319 stz z14, [scratch+3648]                      saber.py:95
-  ADD(x6, x3, 3968);
-  MOVK(x6, 0x1400, 48);
-  AMX(5, x6); //   304 stz z20, [scratch+3968]                      saber.py:95
-  ADD(x7, x3, 4032);
-  MOVK(x7, 0x1600, 48);
-  AMX(5, x7); //   303 stz z22, [scratch+4032]                      saber.py:95
-  ADD(x11, x3, 3840);
-  MOVK(x11, 0x1000, 48);
-  AMX(5, x11); //   306 stz z16, [scratch+3840]                      saber.py:95
-  ADD(x16, x3, 3136);
-  MOVK(x16, 0x200, 48);
-  AMX(5, x16); //   321 stz z2, [scratch+3136]                       saber.py:95
-  ADD(x10, x1, 384);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   299 ldy y5, [a+384]                              saber.py:56
-  ADD(x8, x13, -2368);
-  AMX(5, x8); //   300 stz z6, [scratch+3264]                       saber.py:95
-  ADD(x13, x3, 3456);
-  MOVK(x13, 0x800, 48);
-  AMX(5, x13); //   322 stz z8, [scratch+3456]                       saber.py:95
-  ADD(x15, x1, 256);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   301 ldy y7, [a+256]                              saber.py:56
-  ADD(x14, x5, 640);
-  MOVK(x14, 0x1a00, 48);
-  AMX(5, x14); //   323 stz z26, [scratch+4288]                      saber.py:95
-  ADD(x12, x3, 3584);
-  MOVK(x12, 0xc00, 48);
-  AMX(5, x12); //   310 stz z12, [scratch+3584]                      saber.py:95
-  ADD(x9, x3, 3520);
-  MOVK(x9, 0xa00, 48);
-  AMX(5, x9); //   324 stz z10, [scratch+3520]                      saber.py:95
-  MOVZ(x5, 0x3800, 16);
-  AMX(14, x5); //   325 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  MOVZ(x6, 0x1c0, 0);
-  MOVK(x6, 0x20, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   329 vecint z[2] += x[0] + y[448]                 pieces.py:62
-  ADD(x7, x15, 2176);
-  AMX(1, x7); //   303 ldy y7, [a+2432]                             saber.py:56
-  MOVZ(x11, 0x135, 16);
+  AMX(0, x5); //     0 ldx x3, [constants]                          strides.py:19
+  ADD(x6, x2, 0);
+  MOVK(x6, 0x5700, 48);
+  AMX(0, x6); //     1 ldx x7,x0,x1,x2, [s]                         strides.py:19
+  MOVZ(x7, 0x20, 16);
+  MOVK(x7, 0x1003, 32);
+  MOVK(x7, 0x2, 48);
+  AMX(20, x7); //    41 matint z[2::4].32b = 0                       strides.py:19
+  ADD(x8, x7, -1048576);
+  AMX(20, x8); //     4 matint z[1::4].32b = 0                       strides.py:19
+  ADD(x9, x7, 1048576);
+  AMX(20, x9); //    46 matint z[3::4].32b = 0                       strides.py:19
+  ADD(x10, x7, -2097152);
+  AMX(20, x10); //    13 matint z[0::4].32b = 0                       strides.py:19
+  MOVZ(x11, 0xe207, 16);
   MOVK(x11, 0x5, 32);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   320 vecint z[19] += x[320] + 0                   pieces.py:62
-  ADD(x16, x1, 128);
-  AMX(0, x16); //   305 ldx x0, [a+128]                              saber.py:56
-  ADD(x10, x6, 3968);
-  ADD(x10, x10, 4190208);
-  AMX(18, x10); //   330 vecint z[6] += x[0] + y[320]                 pieces.py:62
-  ADD(x8, x6, 4032);
-  ADD(x8, x8, 16052224);
-  AMX(18, x8); //   322 vecint z[17] += x[320] + y[384]              pieces.py:62
-  MOVK(x8, 0x155, 16);
-  MOVK(x8, 0x8000, 32);
-  AMX(18, x8); //   323 vecint z[21] -= x[320] + y[384]              pieces.py:62
-  ADD(x13, x9, 1984);
-  MOVK(x13, 0x1500, 48);
-  AMX(5, x13); //   332 stz z21, [scratch+5504]                      saber.py:95
-  ADD(x15, x6, 15138816);
-  AMX(18, x15); //   331 vecint z[16] += x[448] + y[448]              pieces.py:62
-  ADD(x14, x1, 2304);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   307 ldy y5, [a+2304]                             saber.py:56
-  ADD(x12, x9, 1088);
-  MOVK(x12, 0x100, 48);
-  AMX(5, x12); //   329 stz z1, [scratch+4608]                       saber.py:95
-  ADD(x9, x10, 6488064);
-  AMX(18, x9); //   332 vecint z[12] += x[192] + y[320]              pieces.py:62
-  ADD(x5, x14, -1984);
-  AMX(1, x5); //   309 ldy y5, [a+320]                              saber.py:56
-  MOVK(x8, 0x130, 16);
-  MOVK(x8, 0x8004, 32);
-  AMX(18, x8); //   324 vecint z[19] -= 0 + y[384]                   pieces.py:62
-  ADD(x6, x7, -64);
-  AMX(1, x6); //   311 ldy y7, [a+2368]                             saber.py:56
-  ADD(x7, x4, 64);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   313 ldy y6, [constants+64]                       saber.py:56
-  MOVK(x11, 0x175, 16);
-  MOVK(x11, 0x8005, 32);
-  AMX(18, x11); //   333 vecint z[23] -= x[320] + 0                   pieces.py:62
-  ADD(x16, x12, 1472);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   315 ldx x5, [scratch+6080]                       saber.py:94
-  MOVK(x11, 0x1b5, 16);
-  MOVK(x11, 0x5, 32);
-  AMX(18, x11); //   338 vecint z[27] += x[320] + 0                   pieces.py:62
-  MOVK(x11, 0xf2, 16);
-  MOVK(x11, 0x8005, 32);
-  AMX(18, x11); //   334 vecint z[15] -= x[128] + 0                   pieces.py:62
-  ADD(x10, x1, 2112);
-  AMX(0, x10); //   317 ldx x0, [a+2112]                             saber.py:56
-  ADD(x13, x9, -8519680);
-  AMX(18, x13); //   335 vecint z[4] += x[64] + y[320]                pieces.py:62
-  ADD(x15, x16, -64);
-  AMX(1, x15); //   319 ldy y5, [scratch+6016]                       saber.py:94
-  MOVK(x9, 0x1d5, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(18, x9); //   342 vecint z[29] -= x[320] + y[320]              pieces.py:62
-  MOVK(x13, 0x1b0, 16);
-  MOVK(x13, 0x8004, 32);
-  AMX(18, x13); //   343 vecint z[27] -= 0 + y[320]                   pieces.py:62
-  MOVK(x11, 0x1f5, 16);
-  AMX(18, x11); //   339 vecint z[31] -= x[320] + 0                   pieces.py:62
-  MOVK(x11, 0xb2, 16);
-  MOVK(x11, 0x5, 32);
-  AMX(18, x11); //   336 vecint z[11] += x[128] + 0                   pieces.py:62
-  MOVK(x9, 0x195, 16);
-  MOVK(x9, 0x0, 32);
-  AMX(18, x9); //   344 vecint z[25] += x[320] + y[320]              pieces.py:62
-  ADD(x14, x6, 3840);
-  AMX(0, x14); //   321 ldx x7, [a+6208]                             saber.py:56
-  ADD(x12, x10, 2432);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   323 ldx x5, [a+4544]                             saber.py:56
-  ADD(x5, x9, -3968);
-  ADD(x5, x5, -11857920);
-  AMX(18, x5); //   340 vecint z[14] += x[0] + y[448]                pieces.py:62
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x4c0, 16);
-  AMX(8, x8); //   341 extrh x[0] = z[12]                           pieces.py:63
-  ADD(x6, x6, 4096);
-  AMX(1, x6); //   325 ldy y7, [a+6464]                             saber.py:56
-  MOVK(x5, 0x227, 16);
-  AMX(18, x5); //   348 vecint z[34] += x[448] + y[448]              pieces.py:62
-  ADD(x7, x16, -832);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   327 ldy y7, [scratch+5248]                       saber.py:94
-  ADD(x16, x3, 3072);
-  ADD(x16, x16, 4096);
-  AMX(2, x16); //   355 stx x0, [scratch+7168]                       pieces.py:63
-  ADD(x10, x16, -1984);
-  MOVK(x10, 0xf00, 48);
-  AMX(5, x10); //   343 stz z15, [scratch+5184]                      saber.py:95
-  ADD(x15, x16, -2496);
-  MOVK(x15, 0x300, 48);
-  AMX(5, x15); //   330 stz z3, [scratch+4672]                       saber.py:95
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //   338 extrh x[192] = z[2]                          pieces.py:63
-  ADD(x11, x8, 4194304);
-  AMX(8, x11); //   340 extrh x[0] = z[16]                           pieces.py:63
-  MOVZ(x9, 0x180, 0);
-  MOVK(x9, 0xa14, 16);
-  MOVK(x9, 0x8000, 48);
-  AMX(14, x9); //   337 mac16 z[33] = x[256] * y[384]                saber.py:56
-  MOVK(x5, 0xb0, 16);
+  AMX(18, x11); //    21 vecint.x4 z[0] += x[448].zip8 + 0            strides.py:21
+  ADD(x12, x11, 8421376);
+  AMX(18, x12); //    29 vecint.x4 z[8] += x[480].zip8 + 0            strides.py:21
+  ADD(x13, x11, 12632064);
+  AMX(18, x13); //    35 vecint.x4 z[12] += x[496].zip8 + 0           strides.py:21
+  ADD(x14, x11, 4210688);
+  AMX(18, x14); //    50 vecint.x4 z[4] += x[464].zip8 + 0            strides.py:21
+  MOVZ(x15, 0x4400, 0);
+  MOVK(x15, 0x8600, 16);
+  AMX(9, x15); //    56 extrv.x4 y[0] = z[0::4, 0].32b               strides.py:23
+  ADD(x16, x3, 1408);
+  MOVK(x16, 0x300, 48);
+  AMX(3, x16); //    76 sty y3, [scratch+1408]                       saber.py:90
+  ADD(x5, x3, 640);
+  MOVK(x5, 0x100, 48);
+  AMX(3, x5); //    77 sty y1, [scratch+640]                        saber.py:90
+  ADD(x6, x6, 256);
+  AMX(0, x6); //    14 ldx x7,x0,x1,x2, [s+256]                     strides.py:19
+  MOVK(x13, 0x60e7, 16);
+  AMX(18, x13); //    54 vecint z[14] += x[496].zip8 + 0              strides.py:21
+  MOVK(x14, 0x6160, 16);
+  AMX(18, x14); //    55 vecint z[22] += x[16].zip8 + 0               strides.py:21
+  ADD(x7, x11, 2097152);
+  AMX(18, x7); //    60 vecint.x4 z[2] += x[448].zip8 + 0            strides.py:21
+  MOVK(x12, 0x60a7, 16);
+  AMX(18, x12); //    64 vecint z[10] += x[480].zip8 + 0              strides.py:21
+  ADD(x8, x13, 16318464);
+  AMX(18, x8); //    65 vecint z[30] += x[48].zip8 + 0               strides.py:21
+  ADD(x9, x12, -4210688);
+  AMX(18, x9); //    66 vecint z[6] += x[464].zip8 + 0               strides.py:21
+  ADD(x10, x12, 16318464);
+  AMX(18, x10); //    67 vecint z[26] += x[32].zip8 + 0               strides.py:21
+  ADD(x11, x2, 512);
+  MOVK(x11, 0x5500, 48);
+  AMX(0, x11); //    28 ldx x5,x6,x7,x0, [s+512]                     strides.py:19
+  ADD(x15, x7, -1179648);
+  AMX(18, x15); //    68 vecint.x4 z[1] += x[320].zip8 + 0            strides.py:21
+  MOVK(x14, 0x6261, 16);
+  AMX(18, x14); //    72 vecint z[38] += x[80].zip8 + 0               strides.py:21
+  MOVK(x12, 0x62a1, 16);
+  AMX(18, x12); //    73 vecint z[42] += x[96].zip8 + 0               strides.py:21
+  MOVK(x13, 0x62e1, 16);
+  AMX(18, x13); //    74 vecint z[46] += x[112].zip8 + 0              strides.py:21
+  ADD(x16, x3, 256);
+  AMX(3, x16); //    78 sty y0, [scratch+256]                        saber.py:90
+  ADD(x5, x3, 1024);
+  MOVK(x5, 0x200, 48);
+  AMX(3, x5); //    79 sty y2, [scratch+1024]                       saber.py:90
+  ADD(x6, x2, 448);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //    35 ldx x2, [s+448]                              strides.py:19
+  MOVK(x9, 0x6362, 16);
+  AMX(18, x9); //    75 vecint z[54] += x[144].zip8 + 0              strides.py:21
+  MOVK(x10, 0x63a2, 16);
+  AMX(18, x10); //    76 vecint z[58] += x[160].zip8 + 0              strides.py:21
+  MOVK(x8, 0x63e2, 16);
+  AMX(18, x8); //    77 vecint z[62] += x[176].zip8 + 0              strides.py:21
+  MOVZ(x7, 0x4500, 0);
+  MOVK(x7, 0x8620, 16);
+  AMX(9, x7); //    86 extrv.x4 y[256] = z[2::4, 0].32b             strides.py:23
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //    42 ldx x1, [constants]                          strides.py:19
+  ADD(x15, x15, 4210688);
+  AMX(18, x15); //    78 vecint.x4 z[5] += x[336].zip8 + 0            strides.py:21
+  MOVK(x13, 0xe2d5, 16);
+  AMX(18, x13); //    82 vecint.x4 z[13] += x[368].zip8 + 0           strides.py:21
+  ADD(x14, x3, 1472);
+  MOVK(x14, 0x700, 48);
+  AMX(3, x14); //   106 sty y7, [scratch+1472]                       saber.py:90
+  ADD(x12, x3, 320);
+  MOVK(x12, 0x400, 48);
+  AMX(3, x12); //   107 sty y4, [scratch+320]                        saber.py:90
+  ADD(x16, x3, 1088);
+  MOVK(x16, 0x600, 48);
+  AMX(3, x16); //   108 sty y6, [scratch+1088]                       saber.py:90
+  ADD(x5, x3, 704);
+  MOVK(x5, 0x500, 48);
+  AMX(3, x5); //   109 sty y5, [scratch+704]                        saber.py:90
+  ADD(x6, x15, 4210688);
+  AMX(18, x6); //    90 vecint.x4 z[9] += x[352].zip8 + 0            strides.py:21
+  ADD(x9, x2, 768);
+  MOVK(x9, 0x5400, 48);
+  AMX(0, x9); //    51 ldx x4,x5,x6,x7, [s+768]                     strides.py:19
+  MOVK(x6, 0x61b5, 16);
+  AMX(18, x6); //    94 vecint z[27] += x[352].zip8 + 0              strides.py:21
+  ADD(x10, x2, 960);
+  AMX(0, x10); //    55 ldx x0, [s+960]                              strides.py:19
+  MOVK(x15, 0x6276, 16);
+  AMX(18, x15); //    95 vecint z[39] += x[400].zip8 + 0              strides.py:21
+  MOVZ(x8, 0x4400, 0);
+  MOVK(x8, 0x8610, 16);
+  AMX(9, x8); //    96 extrv.x4 y[0] = z[1::4, 0].32b               strides.py:23
+  ADD(x7, x3, 2944);
+  MOVK(x7, 0x300, 48);
+  AMX(3, x7); //   116 sty y3, [scratch+2944]                       saber.py:90
+  ADD(x11, x3, 1792);
+  AMX(3, x11); //   117 sty y0, [scratch+1792]                       saber.py:90
+  ADD(x13, x13, -10600448);
+  AMX(18, x13); //   100 vecint.x4 z[3] += x[256].zip8 + 0            strides.py:21
+  MOVK(x15, 0x6175, 16);
+  AMX(18, x15); //   104 vecint z[23] += x[336].zip8 + 0              strides.py:21
+  ADD(x14, x3, 2176);
+  MOVK(x14, 0x100, 48);
+  AMX(3, x14); //   118 sty y1, [scratch+2176]                       saber.py:90
+  MOVK(x15, 0x6074, 16);
+  AMX(18, x15); //   105 vecint z[7] += x[272].zip8 + 0               strides.py:21
+  ADD(x12, x6, -12632064);
+  AMX(18, x12); //   106 vecint z[15] += x[304].zip8 + 0              strides.py:21
+  MOVK(x6, 0x60b4, 16);
+  AMX(18, x6); //   107 vecint z[11] += x[288].zip8 + 0              strides.py:21
+  MOVK(x15, 0x6370, 16);
+  AMX(18, x15); //   108 vecint z[55] += x[16].zip8 + 0               strides.py:21
+  ADD(x16, x3, 2560);
+  MOVK(x16, 0x200, 48);
+  AMX(3, x16); //   119 sty y2, [scratch+2560]                       saber.py:90
+  MOVK(x6, 0x62b6, 16);
+  AMX(18, x6); //   109 vecint z[43] += x[416].zip8 + 0              strides.py:21
+  MOVK(x12, 0x62f6, 16);
+  AMX(18, x12); //   110 vecint z[47] += x[432].zip8 + 0              strides.py:21
+  ADD(x5, x6, 16384000);
+  AMX(18, x5); //   111 vecint z[59] += x[32].zip8 + 0               strides.py:21
+  ADD(x9, x12, 16384000);
+  AMX(18, x9); //   112 vecint z[63] += x[48].zip8 + 0               strides.py:21
+  ADD(x10, x6, -12632064);
+  AMX(18, x10); //   113 vecint z[31] += x[368].zip8 + 0              strides.py:21
+  ADD(x7, x2, 1024);
+  MOVK(x7, 0x5000, 48);
+  ADD(x11, x3, 1856);
+  MOVK(x11, 0x400, 48);
+  MOVZ(x13, 0x10, 16);
+  MOVK(x13, 0x1003, 32);
+  MOVK(x13, 0x2, 48);
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x400, 48);
+  MOVZ(x15, 0x4500, 0);
+  MOVK(x15, 0x8630, 16);
+  ADD(x16, x13, 2097152);
+  MOVZ(x6, 0x2, 0);
+  do { // for i0 < 2
+    AMX(20, x13); //   114 matint z[1::4].32b = 0                       strides.py:19
+    AMX(9, x15); //   122 extrv.x4 y[256] = z[3::4, 0].32b             strides.py:23
+    AMX(20, x16); //   126 matint z[3::4].32b = 0                       strides.py:19
+    AMX(0, x7); //    83 ldx x0,x1,x2,x3, [s+512*i0+1024]             strides.py:19
+    MOVZ(x12, 0xe210, 16);
+    MOVK(x12, 0x5, 32);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   118 vecint.x4 z[1] += x[0].zip8 + 0              strides.py:21
+    AMX(0, x14); //    87 ldx x4, [constants]                          strides.py:19
+    ADD(x5, x12, 4210688);
+    AMX(18, x5); //   130 vecint.x4 z[5] += x[16].zip8 + 0             strides.py:21
+    ADD(x9, x12, 8421376);
+    AMX(18, x9); //   134 vecint.x4 z[9] += x[32].zip8 + 0             strides.py:21
+    ADD(x10, x12, 12632064);
+    AMX(18, x10); //   138 vecint.x4 z[13] += x[48].zip8 + 0            strides.py:21
+    AMX(3, x11); //   142 sty y4, [scratch+1536*i0+1856]               saber.py:90
+    ADD(x12, x11, 384);
+    MOVK(x12, 0x500, 48);
+    AMX(3, x12); //   143 sty y5, [scratch+1536*i0+2240]               saber.py:90
+    ADD(x5, x11, 768);
+    MOVK(x5, 0x600, 48);
+    AMX(3, x5); //   144 sty y6, [scratch+1536*i0+2624]               saber.py:90
+    ADD(x9, x11, 1152);
+    MOVK(x9, 0x700, 48);
+    AMX(3, x9); //   145 sty y7, [scratch+1536*i0+3008]               saber.py:90
+    MOVZ(x8, 0x4400, 0);
+    MOVK(x8, 0x8610, 16);
+    AMX(9, x8); //   146 extrv.x4 y[0] = z[1::4, 0].32b               strides.py:23
+    ADD(x10, x7, 256);
+    MOVK(x10, 0x5500, 48);
+    AMX(0, x10); //    97 ldx x5,x6,x7,x0, [s+512*i0+1280]             strides.py:19
+    MOVZ(x12, 0xe235, 16);
+    MOVK(x12, 0x5, 32);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   142 vecint.x4 z[3] += x[320].zip8 + 0            strides.py:21
+    MOVK(x12, 0x4000, 0);
+    MOVK(x12, 0x6075, 16);
+    AMX(18, x12); //   150 vecint z[7] += x[336].zip8 + 0               strides.py:21
+    ADD(x5, x12, 4210688);
+    AMX(18, x5); //   151 vecint z[11] += x[352].zip8 + 0              strides.py:21
+    ADD(x9, x12, 8421376);
+    AMX(18, x9); //   152 vecint z[15] += x[368].zip8 + 0              strides.py:21
+    MOVK(x12, 0x6176, 16);
+    AMX(18, x12); //   153 vecint z[23] += x[400].zip8 + 0              strides.py:21
+    MOVK(x5, 0x61b6, 16);
+    AMX(18, x5); //   154 vecint z[27] += x[416].zip8 + 0              strides.py:21
+    MOVK(x9, 0x61f6, 16);
+    AMX(18, x9); //   155 vecint z[31] += x[432].zip8 + 0              strides.py:21
+    MOVK(x12, 0x6277, 16);
+    AMX(18, x12); //   156 vecint z[39] += x[464].zip8 + 0              strides.py:21
+    MOVK(x5, 0x62b7, 16);
+    AMX(18, x5); //   157 vecint z[43] += x[480].zip8 + 0              strides.py:21
+    MOVK(x9, 0x62f7, 16);
+    AMX(18, x9); //   158 vecint z[47] += x[496].zip8 + 0              strides.py:21
+    ADD(x8, x7, 448);
+    MOVK(x8, 0x300, 48);
+    AMX(0, x8); //   113 ldx x3, [s+512*i0+1472]                      strides.py:19
+    ADD(x10, x12, 16515072);
+    AMX(18, x10); //   159 vecint z[55] += x[208].zip8 + 0              strides.py:21
+    ADD(x12, x5, 16515072);
+    AMX(18, x12); //   160 vecint z[59] += x[224].zip8 + 0              strides.py:21
+    ADD(x5, x9, 16515072);
+    AMX(18, x5); //   161 vecint z[63] += x[240].zip8 + 0              strides.py:21
+    ADD(x9, x11, 1472);
+    MOVK(x9, 0x0, 48);
+    AMX(3, x9); //   166 sty y0, [scratch+1536*i0+3328]               saber.py:90
+    ADD(x8, x11, 1856);
+    MOVK(x8, 0x100, 48);
+    AMX(3, x8); //   167 sty y1, [scratch+1536*i0+3712]               saber.py:90
+    ADD(x10, x11, 2240);
+    MOVK(x10, 0x200, 48);
+    AMX(3, x10); //   168 sty y2, [scratch+1536*i0+4096]               saber.py:90
+    ADD(x12, x11, 2624);
+    MOVK(x12, 0x300, 48);
+    AMX(3, x12); //   169 sty y3, [scratch+1536*i0+4480]               saber.py:90
+    ADD(x7, x7, 512);
+    ADD(x11, x11, 1536);
+  } while (AGAIN(x6));
+  AMX(9, x15); //   215 extrv.x4 y[256] = z[3::4, 0].32b             strides.py:23
+  ADD(x6, x3, 256);
+  AMX(0, x6); //   171 ldx x0, [scratch+256]                        saber.py:94
+  ADD(x13, x3, 320);
+  AMX(1, x13); //   172 ldy y0, [scratch+320]                        saber.py:94
+  ADD(x16, x3, 704);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   173 ldy y1, [scratch+704]                        saber.py:94
+  MOVZ(x7, 0x3800, 16);
+  AMX(14, x7); //   210 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  MOVZ(x14, 0x20, 16);
+  MOVK(x14, 0x4, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   214 vecint z[2] += 0 + y[0]                      pieces.py:62
+  MOVK(x14, 0x40, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(18, x14); //   219 vecint z[4] -= x[0] + y[0]                   pieces.py:62
+  MOVK(x14, 0x60, 16);
+  MOVK(x14, 0x8004, 32);
+  AMX(18, x14); //   220 vecint z[6] -= 0 + y[0]                      pieces.py:62
+  MOVK(x14, 0x20, 16);
+  MOVK(x14, 0x8005, 32);
+  AMX(18, x14); //   221 vecint z[2] -= x[0] + 0                      pieces.py:62
+  MOVK(x5, 0x40, 0);
+  MOVK(x5, 0xa0, 16);
+  MOVK(x5, 0x4, 32);
+  AMX(18, x5); //   222 vecint z[10] += 0 + y[64]                    pieces.py:62
+  ADD(x11, x3, 1088);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   195 ldy y2, [scratch+1088]                       saber.py:94
+  ADD(x9, x5, 64);
+  ADD(x9, x9, 8388608);
+  AMX(18, x9); //   223 vecint z[18] += 0 + y[128]                   pieces.py:62
+  ADD(x8, x3, 192);
+  MOVK(x8, 0x600, 48);
+  AMX(5, x8); //   226 stz z6, [scratch+192]                        saber.py:95
+  ADD(x10, x3, 128);
+  MOVK(x10, 0x400, 48);
+  AMX(5, x10); //   225 stz z4, [scratch+128]                        saber.py:95
+  ADD(x12, x11, -64);
+  AMX(0, x12); //   201 ldx x2, [scratch+1024]                       saber.py:94
+  ADD(x15, x10, 704);
+  ADD(x15, x15, 4096);
+  AMX(3, x15); //   235 sty y4, [scratch+4928]                       saber.py:90
+  MOVK(x5, 0xe0, 16);
   MOVK(x5, 0x8004, 32);
-  AMX(18, x5); //   350 vecint z[11] -= 0 + y[448]                   pieces.py:62
-  MOVK(x5, 0xd2, 16);
+  AMX(18, x5); //   224 vecint z[14] -= 0 + y[64]                    pieces.py:62
+  ADD(x6, x8, 1408);
+  ADD(x6, x6, 4096);
+  AMX(3, x6); //   236 sty y6, [scratch+5696]                       saber.py:90
+  ADD(x13, x3, 1408);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   202 ldx x3, [scratch+1408]                       saber.py:94
+  MOVK(x9, 0x102, 16);
+  MOVK(x9, 0x0, 32);
+  AMX(18, x9); //   227 vecint z[16] += x[128] + y[128]              pieces.py:62
+  ADD(x16, x13, 64);
+  AMX(1, x16); //   203 ldy y3, [scratch+1472]                       saber.py:94
+  ADD(x7, x13, 3904);
+  MOVK(x7, 0x500, 48);
+  AMX(3, x7); //   237 sty y5, [scratch+5312]                       saber.py:90
+  ADD(x14, x3, 640);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   204 ldx x1, [scratch+640]                        saber.py:94
+  MOVK(x5, 0xc1, 16);
   MOVK(x5, 0x8000, 32);
-  AMX(18, x5); //   351 vecint z[13] -= x[128] + y[448]              pieces.py:62
-  MOVK(x5, 0x92, 16);
+  AMX(18, x5); //   228 vecint z[12] -= x[64] + y[64]                pieces.py:62
+  MOVK(x5, 0x81, 16);
   MOVK(x5, 0x0, 32);
-  AMX(18, x5); //   352 vecint z[9] += x[128] + y[448]               pieces.py:62
-  ADD(x14, x9, 15859712);
-  AMX(14, x14); //   341 mac16 z[48] = x[384] * y[384]                saber.py:56
-  ADD(x12, x1, 192);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   329 ldy y5, [a+192]                              saber.py:56
-  ADD(x8, x6, -2048);
-  AMX(1, x8); //   331 ldy y7, [a+4416]                             saber.py:56
-  ADD(x6, x12, 3968);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   333 ldx x1, [a+4160]                             saber.py:56
-  ADD(x7, x5, 15663104);
-  AMX(18, x7); //   356 vecint z[24] += x[64] + y[448]               pieces.py:62
-  ADD(x16, x6, 2432);
-  AMX(0, x16); //   335 ldx x1, [a+6592]                             saber.py:56
-  MOVK(x9, 0xb41, 16);
-  AMX(14, x9); //   358 mac16 z[52] = x[64] * y[384]                 saber.py:56
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x740, 16);
-  AMX(8, x10); //   367 extrh x[128] = z[52]                         saber.py:56
-  ADD(x15, x15, 1984);
-  MOVK(x15, 0x200, 48);
-  AMX(2, x15); //   382 stx x2, [scratch+6656]                       saber.py:56
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x610, 16);
-  AMX(8, x13); //   346 extrh x[448] = z[33]                         saber.py:56
-  ADD(x11, x3, 3200);
-  ADD(x11, x11, 4096);
-  AMX(2, x11); //   356 stx x0, [scratch+7296]                       pieces.py:63
-  ADD(x5, x9, -1835008);
-  AMX(14, x5); //   346 mac16 z[50] = x[320] * y[384]                saber.py:56
-  ADD(x14, x8, 1920);
-  AMX(1, x14); //   337 ldy y7, [a+6336]                             saber.py:56
-  ADD(x12, x7, 14680064);
-  AMX(18, x12); //   360 vecint z[38] += x[64] + y[448]               pieces.py:62
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x440, 16);
-  AMX(8, x8); //   344 extrh x[64] = z[4]                           pieces.py:63
-  ADD(x6, x7, 6356992);
-  AMX(18, x6); //   381 vecint z[30] += x[128] + y[448]              pieces.py:62
-  MOVK(x10, 0x620, 16);
-  AMX(8, x10); //   357 extrh x[128] = z[34]                         pieces.py:63
-  ADD(x7, x11, 1408);
-  MOVK(x7, 0x4100, 48);
-  AMX(2, x7); //   371 stx x1,x2, [scratch+8704]                    pieces.py:63
-  MOVK(x6, 0x140, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(18, x6); //   361 vecint z[0] += x[448] + y[320]               pieces.py:62
-  ADD(x16, x11, -1920);
+  AMX(18, x5); //   229 vecint z[8] += x[64] + y[64]                 pieces.py:62
+  MOVZ(x11, 0xa1, 16);
+  MOVK(x11, 0x8005, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   230 vecint z[10] -= x[64] + 0                    pieces.py:62
+  ADD(x8, x3, 384);
+  MOVK(x8, 0x800, 48);
+  AMX(5, x8); //   235 stz z8, [scratch+384]                        saber.py:95
+  ADD(x10, x3, 512);
+  MOVK(x10, 0xc00, 48);
+  AMX(5, x10); //   234 stz z12, [scratch+512]                       saber.py:95
+  ADD(x12, x6, 384);
+  MOVK(x12, 0x700, 48);
+  AMX(3, x12); //   238 sty y7, [scratch+6080]                       saber.py:90
+  ADD(x15, x3, 448);
+  MOVK(x15, 0xa00, 48);
+  AMX(5, x15); //   236 stz z10, [scratch+448]                       saber.py:95
+  MOVZ(x6, 0x1, 48);
+  AMX(18, x6); //   231 vecint z[0] += x[0] + y[0]                   pieces.py:62
+  AMX(5, x3); //   237 stz z0, [scratch]                            saber.py:95
+  ADD(x13, x3, 576);
+  MOVK(x13, 0xe00, 48);
+  AMX(5, x13); //   232 stz z14, [scratch+576]                       saber.py:95
+  MOVK(x9, 0x142, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(18, x9); //   233 vecint z[20] -= x[128] + y[128]              pieces.py:62
+  ADD(x16, x3, 1856);
+  AMX(1, x16); //   216 ldy y0, [scratch+1856]                       saber.py:94
+  ADD(x7, x11, 8454144);
+  AMX(18, x7); //   238 vecint z[18] -= x[128] + 0                   pieces.py:62
+  ADD(x14, x14, 1536);
+  AMX(0, x14); //   220 ldx x1, [scratch+2176]                       saber.py:94
+  ADD(x5, x14, 64);
+  AMX(1, x5); //   221 ldy y1, [scratch+2240]                       saber.py:94
+  ADD(x11, x3, 768);
+  MOVK(x11, 0x1000, 48);
+  AMX(5, x11); //   239 stz z16, [scratch+768]                       saber.py:95
+  ADD(x8, x3, 2560);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   222 ldx x2, [scratch+2560]                       saber.py:94
+  ADD(x10, x3, 1792);
+  AMX(0, x10); //   223 ldx x0, [scratch+1792]                       saber.py:94
+  ADD(x12, x8, -2496);
+  AMX(5, x12); //   240 stz z2, [scratch+64]                         saber.py:95
+  MOVK(x6, 0xc0, 0);
+  MOVK(x6, 0x183, 16);
+  AMX(18, x6); //   241 vecint z[24] += x[192] + y[192]              pieces.py:62
+  ADD(x15, x3, 2624);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   224 ldy y6, [scratch+2624]                       saber.py:94
+  MOVK(x6, 0x1a0, 16);
+  MOVK(x6, 0x4, 32);
+  AMX(18, x6); //   242 vecint z[26] += 0 + y[192]                   pieces.py:62
+  ADD(x13, x3, 896);
+  MOVK(x13, 0x1400, 48);
+  AMX(5, x13); //   243 stz z20, [scratch+896]                       saber.py:95
+  ADD(x9, x3, 832);
+  MOVK(x9, 0x1200, 48);
+  AMX(5, x9); //   244 stz z18, [scratch+832]                       saber.py:95
+  MOVK(x6, 0x1c3, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(18, x6); //   245 vecint z[28] -= x[192] + y[192]              pieces.py:62
+  MOVK(x6, 0x1e0, 16);
+  MOVK(x6, 0x8004, 32);
+  AMX(18, x6); //   246 vecint z[30] -= 0 + y[192]                   pieces.py:62
+  ADD(x16, x3, 3008);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   228 ldy y3, [scratch+3008]                       saber.py:94
+  ADD(x7, x7, 8454144);
+  AMX(18, x7); //   247 vecint z[26] -= x[192] + 0                   pieces.py:62
+  ADD(x14, x6, -64);
+  ADD(x14, x14, -8388608);
+  AMX(18, x14); //   248 vecint z[22] -= 0 + y[128]                   pieces.py:62
+  ADD(x5, x3, 960);
+  MOVK(x5, 0x1600, 48);
+  AMX(5, x5); //   254 stz z22, [scratch+960]                       saber.py:95
+  ADD(x11, x3, 1152);
+  MOVK(x11, 0x1800, 48);
+  AMX(5, x11); //   249 stz z24, [scratch+1152]                      saber.py:95
+  ADD(x8, x16, -64);
+  AMX(0, x8); //   232 ldx x3, [scratch+2944]                       saber.py:94
+  MOVZ(x10, 0x3810, 16);
+  AMX(14, x10); //   250 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+  MOVZ(x12, 0x10, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   255 vecint z[1] += x[0] + y[0]                   pieces.py:62
+  ADD(x15, x3, 1280);
+  MOVK(x15, 0x1c00, 48);
+  AMX(5, x15); //   256 stz z28, [scratch+1280]                      saber.py:95
+  ADD(x13, x3, 1344);
+  MOVK(x13, 0x1e00, 48);
+  AMX(5, x13); //   257 stz z30, [scratch+1344]                      saber.py:95
+  ADD(x9, x3, 1216);
+  MOVK(x9, 0x1a00, 48);
+  AMX(5, x9); //   258 stz z26, [scratch+1216]                      saber.py:95
+  MOVK(x12, 0x30, 16);
+  MOVK(x12, 0x4, 32);
+  AMX(18, x12); //   259 vecint z[3] += 0 + y[0]                      pieces.py:62
+  MOVK(x12, 0x50, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(18, x12); //   260 vecint z[5] -= x[0] + y[0]                   pieces.py:62
+  MOVK(x7, 0x70, 16);
+  MOVK(x7, 0x8004, 32);
+  AMX(18, x7); //   261 vecint z[7] -= 0 + y[0]                      pieces.py:62
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x91, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   262 vecint z[9] += x[64] + y[64]                 pieces.py:62
+  MOVK(x12, 0x30, 16);
+  MOVK(x12, 0x8005, 32);
+  AMX(18, x12); //   263 vecint z[3] -= x[0] + 0                      pieces.py:62
+  ADD(x16, x3, 1536);
+  MOVK(x16, 0x100, 48);
+  AMX(5, x16); //   264 stz z1, [scratch+1536]                       saber.py:95
+  MOVK(x6, 0xb0, 16);
+  MOVK(x6, 0x4, 32);
+  AMX(18, x6); //   265 vecint z[11] += 0 + y[64]                    pieces.py:62
+  ADD(x14, x3, 1664);
+  MOVK(x14, 0x500, 48);
+  AMX(5, x14); //   266 stz z5, [scratch+1664]                       saber.py:95
+  ADD(x5, x3, 1728);
+  MOVK(x5, 0x700, 48);
+  AMX(5, x5); //   267 stz z7, [scratch+1728]                       saber.py:95
+  MOVK(x6, 0xd1, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(18, x6); //   268 vecint z[13] -= x[64] + y[64]                pieces.py:62
+  ADD(x11, x8, -1344);
+  AMX(5, x11); //   269 stz z3, [scratch+1600]                       saber.py:95
+  MOVK(x6, 0xf0, 16);
+  MOVK(x6, 0x8004, 32);
+  AMX(18, x6); //   270 vecint z[15] -= 0 + y[64]                    pieces.py:62
+  ADD(x8, x12, 8454144);
+  AMX(18, x8); //   271 vecint z[11] -= x[64] + 0                    pieces.py:62
+  MOVZ(x15, 0x180, 0);
+  MOVK(x15, 0x112, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   272 vecint z[17] += x[128] + y[384]              pieces.py:62
+  ADD(x13, x3, 2048);
+  MOVK(x13, 0xd00, 48);
+  AMX(5, x13); //   274 stz z13, [scratch+2048]                      saber.py:95
+  MOVK(x15, 0x130, 16);
+  MOVK(x15, 0x4, 32);
+  AMX(18, x15); //   273 vecint z[19] += 0 + y[384]                   pieces.py:62
+  ADD(x9, x3, 2112);
+  MOVK(x9, 0xf00, 48);
+  AMX(5, x9); //   276 stz z15, [scratch+2112]                      saber.py:95
+  ADD(x7, x3, 1984);
+  MOVK(x7, 0xb00, 48);
+  AMX(5, x7); //   277 stz z11, [scratch+1984]                      saber.py:95
+  MOVK(x15, 0x152, 16);
+  MOVK(x15, 0x8000, 32);
+  AMX(18, x15); //   275 vecint z[21] -= x[128] + y[384]              pieces.py:62
+  MOVK(x12, 0x132, 16);
+  AMX(18, x12); //   278 vecint z[19] -= x[128] + 0                   pieces.py:62
+  ADD(x16, x3, 2304);
   MOVK(x16, 0x1100, 48);
-  AMX(5, x16); //   335 stz z17, [scratch+5376]                      saber.py:95
-  ADD(x9, x6, 8192000);
-  AMX(18, x9); //   353 vecint z[8] += x[256] + y[320]               pieces.py:62
+  AMX(5, x16); //   279 stz z17, [scratch+2304]                      saber.py:95
+  MOVZ(x14, 0xc0, 0);
+  MOVK(x14, 0x193, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   280 vecint z[25] += x[192] + y[192]              pieces.py:62
+  MOVK(x14, 0x1b0, 16);
+  MOVK(x14, 0x4, 32);
+  AMX(18, x14); //   281 vecint z[27] += 0 + y[192]                   pieces.py:62
+  ADD(x5, x3, 2432);
+  MOVK(x5, 0x1500, 48);
+  AMX(5, x5); //   282 stz z21, [scratch+2432]                      saber.py:95
+  ADD(x11, x3, 2368);
+  MOVK(x11, 0x1300, 48);
+  AMX(5, x11); //   284 stz z19, [scratch+2368]                      saber.py:95
+  MOVK(x14, 0x1d3, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(18, x14); //   283 vecint z[29] -= x[192] + y[192]              pieces.py:62
+  MOVK(x15, 0x170, 16);
+  MOVK(x15, 0x8004, 32);
+  AMX(18, x15); //   285 vecint z[23] -= 0 + y[384]                   pieces.py:62
+  ADD(x8, x3, 2496);
+  MOVK(x8, 0x1700, 48);
+  AMX(5, x8); //   291 stz z23, [scratch+2496]                      saber.py:95
+  MOVK(x14, 0x1f0, 16);
+  MOVK(x14, 0x8004, 32);
+  AMX(18, x14); //   286 vecint z[31] -= 0 + y[192]                   pieces.py:62
+  ADD(x13, x12, 8454144);
+  AMX(18, x13); //   287 vecint z[27] -= x[192] + 0                   pieces.py:62
+  ADD(x9, x3, 2688);
+  MOVK(x9, 0x1900, 48);
+  AMX(5, x9); //   288 stz z25, [scratch+2688]                      saber.py:95
+  ADD(x7, x3, 1920);
+  MOVK(x7, 0x900, 48);
+  AMX(5, x7); //   289 stz z9, [scratch+1920]                       saber.py:95
+  ADD(x12, x3, 2816);
+  MOVK(x12, 0x1d00, 48);
+  AMX(5, x12); //   290 stz z29, [scratch+2816]                      saber.py:95
+  ADD(x16, x5, 1728);
+  MOVK(x16, 0x200, 48);
+  ADD(x5, x6, -64);
+  ADD(x5, x5, -8388608);
+  ADD(x11, x6, -2031616);
+  MOVK(x11, 0x8000, 32);
+  MOVZ(x15, 0x80, 0);
+  MOVK(x15, 0x112, 16);
+  MOVK(x15, 0x1, 48);
+  MOVZ(x8, 0x2, 0);
+  do { // for i0 < 2
+    AMX(1, x16); //   273 ldy y2, [scratch+1536*i0+4160]               saber.py:94
+    ADD(x14, x16, -1280);
+    MOVK(x14, 0x1f00, 48);
+    AMX(5, x14); //   292 stz z31, [scratch+1536*i0+2880]              saber.py:95
+    ADD(x13, x16, -1408);
+    MOVK(x13, 0x1b00, 48);
+    AMX(5, x13); //   293 stz z27, [scratch+1536*i0+2752]              saber.py:95
+    AMX(14, x10); //   294 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+    ADD(x9, x16, -768);
+    MOVK(x9, 0x0, 48);
+    AMX(1, x9); //   276 ldy y0, [scratch+1536*i0+3392]               saber.py:94
+    ADD(x7, x16, -64);
+    AMX(0, x7); //   277 ldx x2, [scratch+1536*i0+4096]               saber.py:94
+    ADD(x12, x16, -448);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   278 ldx x1, [scratch+1536*i0+3712]               saber.py:94
+    ADD(x14, x12, 64);
+    AMX(1, x14); //   279 ldy y1, [scratch+1536*i0+3776]               saber.py:94
+    AMX(18, x5); //   298 vecint z[7] -= 0 + y[0]                      pieces.py:62
+    AMX(18, x11); //   299 vecint z[13] -= x[64] + y[64]                pieces.py:62
+    ADD(x13, x9, -64);
+    AMX(0, x13); //   280 ldx x0, [scratch+1536*i0+3328]               saber.py:94
+    AMX(18, x6); //   300 vecint z[15] -= 0 + y[64]                    pieces.py:62
+    ADD(x9, x16, -896);
+    MOVK(x9, 0x700, 48);
+    AMX(5, x9); //   304 stz z7, [scratch+1536*i0+3264]               saber.py:95
+    AMX(18, x15); //   301 vecint z[17] += x[128] + y[128]              pieces.py:62
+    MOVZ(x7, 0x10, 16);
+    MOVK(x7, 0x1, 48);
+    AMX(18, x7); //   302 vecint z[1] += x[0] + y[0]                   pieces.py:62
+    ADD(x12, x16, -320);
+    MOVK(x12, 0x1100, 48);
+    AMX(5, x12); //   307 stz z17, [scratch+1536*i0+3840]              saber.py:95
+    ADD(x14, x11, 64);
+    ADD(x14, x14, 8454144);
+    AMX(18, x14); //   303 vecint z[21] -= x[128] + y[128]              pieces.py:62
+    ADD(x13, x5, -4194304);
+    MOVK(x13, 0x4, 32);
+    AMX(18, x13); //   305 vecint z[3] += 0 + y[0]                      pieces.py:62
+    MOVK(x13, 0x8005, 32);
+    AMX(18, x13); //   309 vecint z[3] -= x[0] + 0                      pieces.py:62
+    ADD(x9, x16, -1024);
+    MOVK(x9, 0x300, 48);
+    AMX(5, x9); //   315 stz z3, [scratch+1536*i0+3136]               saber.py:95
+    ADD(x7, x5, 128);
+    MOVK(x7, 0x170, 16);
+    AMX(18, x7); //   306 vecint z[23] -= 0 + y[128]                   pieces.py:62
+    ADD(x12, x6, -6225920);
+    MOVK(x12, 0x0, 32);
+    AMX(18, x12); //   308 vecint z[9] += x[64] + y[64]                 pieces.py:62
+    ADD(x14, x5, -2097152);
+    MOVK(x14, 0x8000, 32);
+    AMX(18, x14); //   310 vecint z[5] -= x[0] + y[0]                   pieces.py:62
+    ADD(x13, x6, -4194304);
+    MOVK(x13, 0x4, 32);
+    AMX(18, x13); //   311 vecint z[11] += 0 + y[64]                    pieces.py:62
+    ADD(x9, x15, 1966080);
+    MOVK(x9, 0x4, 32);
+    AMX(18, x9); //   312 vecint z[19] += 0 + y[128]                   pieces.py:62
+    ADD(x7, x5, 4259840);
+    MOVK(x7, 0x8005, 32);
+    AMX(18, x7); //   316 vecint z[11] -= x[64] + 0                    pieces.py:62
+    ADD(x12, x7, 8454144);
+    AMX(18, x12); //   317 vecint z[19] -= x[128] + 0                   pieces.py:62
+    ADD(x14, x16, -640);
+    MOVK(x14, 0xb00, 48);
+    AMX(5, x14); //   322 stz z11, [scratch+1536*i0+3520]              saber.py:95
+    ADD(x13, x16, -256);
+    MOVK(x13, 0x1300, 48);
+    AMX(5, x13); //   323 stz z19, [scratch+1536*i0+3904]              saber.py:95
+    ADD(x9, x16, 320);
+    MOVK(x9, 0x300, 48);
+    AMX(0, x9); //   299 ldx x3, [scratch+1536*i0+4480]               saber.py:94
+    ADD(x7, x9, 64);
+    AMX(1, x7); //   300 ldy y3, [scratch+1536*i0+4544]               saber.py:94
+    ADD(x12, x5, 192);
+    MOVK(x12, 0x1b0, 16);
+    MOVK(x12, 0x4, 32);
+    AMX(18, x12); //   313 vecint z[27] += 0 + y[192]                   pieces.py:62
+    MOVZ(x14, 0x1b3, 16);
+    MOVK(x14, 0x8005, 32);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   318 vecint z[27] -= x[192] + 0                   pieces.py:62
+    ADD(x13, x15, 64);
+    ADD(x13, x13, 8454144);
+    AMX(18, x13); //   314 vecint z[25] += x[192] + y[192]              pieces.py:62
+    ADD(x9, x11, 128);
+    MOVK(x9, 0x1d3, 16);
+    AMX(18, x9); //   319 vecint z[29] -= x[192] + y[192]              pieces.py:62
+    ADD(x7, x5, 192);
+    MOVK(x7, 0x1f0, 16);
+    AMX(18, x7); //   320 vecint z[31] -= 0 + y[192]                   pieces.py:62
+    ADD(x12, x16, -512);
+    MOVK(x12, 0xf00, 48);
+    AMX(5, x12); //   321 stz z15, [scratch+1536*i0+3648]              saber.py:95
+    ADD(x14, x16, -1088);
+    MOVK(x14, 0x100, 48);
+    AMX(5, x14); //   324 stz z1, [scratch+1536*i0+3072]               saber.py:95
+    ADD(x13, x16, 64);
+    MOVK(x13, 0x1900, 48);
+    AMX(5, x13); //   325 stz z25, [scratch+1536*i0+4224]              saber.py:95
+    ADD(x9, x16, -704);
+    MOVK(x9, 0x900, 48);
+    AMX(5, x9); //   326 stz z9, [scratch+1536*i0+3456]               saber.py:95
+    ADD(x7, x16, -576);
+    MOVK(x7, 0xd00, 48);
+    AMX(5, x7); //   327 stz z13, [scratch+1536*i0+3584]              saber.py:95
+    ADD(x12, x16, -128);
+    MOVK(x12, 0x1700, 48);
+    AMX(5, x12); //   328 stz z23, [scratch+1536*i0+4032]              saber.py:95
+    ADD(x14, x16, -192);
+    MOVK(x14, 0x1500, 48);
+    AMX(5, x14); //   329 stz z21, [scratch+1536*i0+3968]              saber.py:95
+    ADD(x13, x16, 192);
+    MOVK(x13, 0x1d00, 48);
+    AMX(5, x13); //   330 stz z29, [scratch+1536*i0+4352]              saber.py:95
+    ADD(x9, x16, -960);
+    MOVK(x9, 0x500, 48);
+    AMX(5, x9); //   331 stz z5, [scratch+1536*i0+3200]               saber.py:95
+    ADD(x16, x16, 1536);
+  } while (AGAIN(x8));
+  ADD(x8, x1, 2240);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   353 ldy y1, [a+2240]                             saber.py:56
+  ADD(x16, x4, 64);
+  AMX(1, x16); //   354 ldy y0, [constants+64]                       saber.py:56
+  ADD(x10, x1, 0);
+  MOVK(x10, 0x4000, 48);
+  AMX(0, x10); //   355 ldx x0,x1, [a]                               saber.py:56
+  MOVZ(x5, 0x3800, 16);
+  AMX(14, x5); //   372 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  ADD(x11, x1, 2496);
+  ADD(x11, x11, 4096);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   357 ldx x6, [a+6592]                             saber.py:56
+  ADD(x6, x1, 256);
+  MOVK(x6, 0x4600, 48);
+  AMX(1, x6); //   358 ldy y6,y7, [a+256]                           saber.py:56
+  ADD(x15, x15, -3840);
+  ADD(x15, x15, -15855616);
+  AMX(18, x15); //   376 vecint z[2] += x[0] + y[384]                 pieces.py:62
+  ADD(x7, x1, 2048);
+  MOVK(x7, 0x4200, 48);
+  AMX(0, x7); //   360 ldx x2,x3, [a+2048]                          saber.py:56
+  ADD(x12, x1, 2496);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   362 ldx x4, [a+2496]                             saber.py:56
+  ADD(x14, x6, 3968);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   363 ldx x5, [a+4224]                             saber.py:56
+  ADD(x13, x1, 2304);
+  MOVK(x13, 0x4500, 48);
+  AMX(1, x13); //   364 ldy y5,y6, [a+2304]                          saber.py:56
+  ADD(x9, x15, 64);
+  ADD(x9, x9, 2162688);
+  AMX(18, x9); //   377 vecint z[4] += x[64] + y[448]                pieces.py:62
+  MOVZ(x8, 0xb46, 16);
+  MOVK(x8, 0x8000, 48);
+  AMX(14, x8); //   378 mac16 z[52] = x[384] * y[0]                  saber.py:56
+  ADD(x16, x8, -4325376);
+  AMX(14, x16); //   379 mac16 z[48] = x[256] * y[0]                  saber.py:56
+  ADD(x10, x15, 12779520);
+  AMX(18, x10); //   380 vecint z[14] += x[192] + y[384]              pieces.py:62
+  ADD(x5, x12, 3840);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   366 ldy y3, [a+6336]                             saber.py:56
+  MOVK(x15, 0xc0, 0);
+  MOVK(x15, 0x266, 16);
+  AMX(18, x15); //   381 vecint z[38] += x[384] + y[192]              pieces.py:62
+  ADD(x11, x10, -64);
+  ADD(x11, x11, -2162688);
+  AMX(18, x11); //   382 vecint z[12] += x[128] + y[320]              pieces.py:62
+  ADD(x6, x10, 3776);
+  ADD(x6, x6, 4255744);
+  AMX(18, x6); //   383 vecint z[18] += x[256] + y[64]               pieces.py:62
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x740, 16);
+  AMX(8, x7); //   384 extrh x[128] = z[52]                         saber.py:56
+  ADD(x12, x12, 1600);
+  AMX(0, x12); //   367 ldx x4, [a+4096]                             saber.py:56
+  ADD(x14, x13, 2048);
+  MOVK(x14, 0x4600, 48);
+  AMX(1, x14); //   368 ldy y6,y7, [a+4352]                          saber.py:56
+  ADD(x13, x13, 2176);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   370 ldy y2, [a+4480]                             saber.py:56
+  ADD(x9, x10, 3840);
+  ADD(x9, x9, 12709888);
+  AMX(18, x9); //   384 vecint z[26] += x[320] + y[128]              pieces.py:62
+  ADD(x8, x10, 8454144);
+  AMX(18, x8); //   385 vecint z[22] += x[256] + y[384]              pieces.py:62
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x660, 16);
+  AMX(8, x16); //   387 extrh x[192] = z[38]                         pieces.py:63
+  ADD(x10, x3, 448);
+  ADD(x10, x10, 8192);
+  MOVK(x10, 0x300, 48);
+  AMX(2, x10); //   404 stx x3, [scratch+8640]                       pieces.py:63
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x5a0, 16);
+  AMX(8, x5); //   390 extrh x[256] = z[26]                         pieces.py:63
+  ADD(x15, x10, -704);
+  MOVK(x15, 0x400, 48);
+  AMX(2, x15); //   407 stx x4, [scratch+7936]                       pieces.py:63
+  ADD(x11, x12, 64);
+  AMX(0, x11); //   371 ldx x4, [a+4160]                             saber.py:56
+  ADD(x6, x8, 64);
+  ADD(x6, x6, 2097152);
+  AMX(18, x6); //   386 vecint z[24] += x[256] + y[448]              pieces.py:62
+  ADD(x7, x8, 3904);
+  ADD(x7, x7, 8253440);
+  AMX(18, x7); //   403 vecint z[30] += x[128] + y[192]              pieces.py:62
+  ADD(x12, x5, -8388608);
+  AMX(8, x12); //   389 extrh x[256] = z[18]                         pieces.py:63
+  ADD(x14, x11, -3776);
+  AMX(1, x14); //   372 ldy y4, [a+384]                              saber.py:56
+  ADD(x13, x15, 896);
+  AMX(2, x13); //   406 stx x4, [scratch+8832]                       pieces.py:63
+  ADD(x9, x16, 10485760);
+  AMX(8, x9); //   385 extrh x[192] = z[48]                         saber.py:56
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x420, 16);
+  AMX(8, x8); //   382 extrh x[448] = z[2]                          pieces.py:63
+  ADD(x16, x11, 384);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   373 ldx x6, [a+4544]                             saber.py:56
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x440, 16);
+  AMX(8, x10); //   383 extrh x[0] = z[4]                            pieces.py:63
+  ADD(x5, x1, 192);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   374 ldy y3, [a+192]                              saber.py:56
+  ADD(x15, x11, 2240);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   375 ldy y2, [a+6400]                             saber.py:56
+  ADD(x11, x13, -2176);
+  MOVK(x11, 0x200, 48);
+  AMX(2, x11); //   401 stx x2, [scratch+6656]                       saber.py:56
+  ADD(x6, x15, -128);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   376 ldx x1, [a+6272]                             saber.py:56
+  ADD(x7, x1, 128);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   377 ldx x2, [a+128]                              saber.py:56
+  MOVZ(x12, 0xb26, 16);
+  MOVK(x12, 0x8000, 48);
+  AMX(14, x12); //   387 mac16 z[50] = x[384] * y[0]                  saber.py:56
+  ADD(x14, x1, 448);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   378 ldx x5, [a+448]                              saber.py:56
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x580, 16);
+  AMX(8, x13); //   392 extrh x[256] = z[24]                         pieces.py:63
+  ADD(x9, x11, 1152);
+  MOVK(x9, 0x400, 48);
+  AMX(2, x9); //   409 stx x4, [scratch+7808]                       pieces.py:63
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0xa3, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   404 vecint z[10] += x[192] + y[64]               pieces.py:62
+  ADD(x16, x6, 192);
+  AMX(1, x16); //   379 ldy y1, [a+6464]                             saber.py:56
+  ADD(x10, x15, -256);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   380 ldx x4, [a+6144]                             saber.py:56
+  MOVK(x12, 0xa15, 16);
+  AMX(14, x12); //   388 mac16 z[33] = x[320] * y[0]                  saber.py:56
+  ADD(x5, x3, 512);
+  ADD(x5, x5, 8192);
+  AMX(2, x5); //   400 stx x0, [scratch+8704]                       pieces.py:63
   ADD(x15, x3, 192);
   MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   339 ldy y7, [scratch+192]                        matrices.py:25
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x4e0, 16);
-  AMX(8, x13); //   349 extrh x[256] = z[14]                         pieces.py:63
-  ADD(x11, x14, -192);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   341 ldx x2, [a+6144]                             saber.py:56
-  ADD(x5, x14, 64);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   343 ldy y5, [a+6400]                             saber.py:56
-  MOVK(x6, 0x202, 16);
-  AMX(18, x6); //   366 vecint z[32] += x[128] + y[320]              pieces.py:62
-  ADD(x14, x7, -2752);
-  MOVK(x14, 0x1f00, 48);
-  AMX(5, x14); //   348 stz z31, [scratch+5952]                      saber.py:95
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x600, 16);
-  AMX(8, x12); //   378 extrh x[0] = z[32]                           pieces.py:63
-  ADD(x8, x11, -2048);
-  AMX(0, x8); //   345 ldx x2, [a+4096]                             saber.py:56
-  ADD(x10, x3, 128);
-  ADD(x10, x10, 8192);
-  AMX(2, x10); //   392 stx x0, [scratch+8320]                       pieces.py:63
-  ADD(x7, x10, -3328);
-  MOVK(x7, 0x900, 48);
-  AMX(5, x7); //   361 stz z9, [scratch+4992]                       saber.py:95
-  ADD(x16, x1, 2240);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   347 ldy y6, [a+2240]                             saber.py:56
-  ADD(x9, x10, -2880);
-  MOVK(x9, 0x1300, 48);
-  AMX(5, x9); //   342 stz z19, [scratch+5440]                      saber.py:95
-  ADD(x15, x10, -3584);
-  MOVK(x15, 0x500, 48);
-  AMX(5, x15); //   345 stz z5, [scratch+4736]                       saber.py:95
-  ADD(x13, x10, -256);
-  MOVK(x13, 0x400, 48);
-  AMX(2, x13); //   363 stx x4, [scratch+8064]                       pieces.py:63
-  ADD(x11, x5, -2048);
-  AMX(1, x11); //   349 ldy y5, [a+4352]                             saber.py:56
-  ADD(x5, x10, -2496);
-  MOVK(x5, 0x1b00, 48);
-  AMX(5, x5); //   352 stz z27, [scratch+5824]                      saber.py:95
-  ADD(x6, x6, -10485760);
-  AMX(18, x6); //   372 vecint z[22] += x[128] + y[320]              pieces.py:62
-  ADD(x14, x8, 2176);
-  AMX(0, x14); //   351 ldx x2, [a+6272]                             saber.py:56
-  ADD(x12, x11, -64);
-  AMX(1, x12); //   353 ldy y5, [a+4288]                             saber.py:56
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x720, 16);
-  AMX(8, x8); //   355 extrh x[0] = z[50]                           saber.py:56
-  ADD(x10, x10, -1536);
-  AMX(2, x10); //   370 stx x0, [scratch+6784]                       saber.py:56
+  AMX(1, x15); //   381 ldy y7, [scratch+192]                        matrices.py:25
+  ADD(x11, x8, -3904);
+  ADD(x11, x11, -4255744);
+  AMX(18, x11); //   389 vecint z[6] += x[128] + y[256]               pieces.py:62
+  ADD(x6, x6, 256);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   382 ldy y6, [a+6528]                             saber.py:56
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(8, x7); //   386 extrh x[128] = z[14]                         pieces.py:63
+  ADD(x14, x5, -1792);
+  MOVK(x14, 0x300, 48);
+  AMX(2, x14); //   402 stx x3, [scratch+6912]                       saber.py:56
+  ADD(x13, x8, -3968);
+  ADD(x13, x13, -1961984);
+  AMX(18, x13); //   390 vecint z[8] += x[320] + y[192]               pieces.py:62
+  ADD(x9, x5, -1536);
+  MOVK(x9, 0x200, 48);
+  AMX(2, x9); //   403 stx x2, [scratch+7168]                       pieces.py:63
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x4c0, 16);
+  AMX(8, x8); //   388 extrh x[192] = z[12]                         pieces.py:63
+  ADD(x16, x14, 512);
+  AMX(2, x16); //   405 stx x3, [scratch+7424]                       pieces.py:63
+  ADD(x10, x3, 0);
+  MOVK(x10, 0x4400, 48);
+  AMX(1, x10); //   384 ldy y4,y5, [scratch]                         matrices.py:25
+  MOVK(x11, 0x180, 0);
+  MOVK(x11, 0x241, 16);
+  AMX(18, x11); //   391 vecint z[36] += x[64] + y[384]               pieces.py:62
+  ADD(x12, x3, 256);
+  AMX(1, x12); //   386 ldy y0, [scratch+256]                        matrices.py:25
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x560, 16);
+  AMX(8, x5); //   391 extrh x[320] = z[22]                         pieces.py:63
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x640, 16);
+  AMX(8, x15); //   397 extrh x[64] = z[36]                          pieces.py:63
+  MOVK(x13, 0x80, 0);
+  MOVK(x13, 0x204, 16);
+  AMX(18, x13); //   392 vecint z[32] += x[256] + y[128]              pieces.py:62
+  ADD(x6, x6, -2240);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   387 ldy y2, [a+4288]                             saber.py:56
   MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x700, 16);
-  AMX(8, x7); //   350 extrh x[256] = z[48]                         saber.py:56
-  ADD(x16, x6, 6488064);
-  AMX(18, x16); //   378 vecint z[28] += x[320] + y[320]              pieces.py:62
-  ADD(x9, x6, -2228224);
-  AMX(18, x9); //   379 vecint z[20] += x[0] + y[320]                pieces.py:62
-  ADD(x15, x11, 2176);
-  AMX(1, x15); //   357 ldy y5, [a+6528]                             saber.py:56
-  ADD(x13, x6, 14680064);
-  AMX(18, x13); //   380 vecint z[36] += x[128] + y[320]              pieces.py:62
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x660, 16);
-  AMX(8, x11); //   372 extrh x[320] = z[38]                         pieces.py:63
-  ADD(x5, x10, -1024);
-  MOVK(x5, 0x1900, 48);
-  AMX(5, x5); //   353 stz z25, [scratch+5760]                      saber.py:95
-  MOVK(x8, 0x5c0, 16);
-  AMX(8, x8); //   387 extrh x[0] = z[28]                           pieces.py:63
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x640, 16);
-  AMX(8, x6); //   389 extrh x[128] = z[36]                         pieces.py:63
-  ADD(x14, x10, -1216);
-  MOVK(x14, 0x1700, 48);
-  AMX(5, x14); //   351 stz z23, [scratch+5568]                      saber.py:95
-  ADD(x12, x9, -4032);
-  ADD(x12, x12, -1699840);
-  AMX(18, x12); //   373 vecint z[18] += x[384] + y[384]              pieces.py:62
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x520, 16);
-  AMX(8, x10); //   382 extrh x[384] = z[18]                         pieces.py:63
-  ADD(x7, x5, -704);
-  MOVK(x7, 0xb00, 48);
-  AMX(5, x7); //   359 stz z11, [scratch+5056]                      saber.py:95
-  ADD(x16, x5, 128);
-  MOVK(x16, 0x1d00, 48);
-  AMX(5, x16); //   354 stz z29, [scratch+5888]                      saber.py:95
-  ADD(x9, x5, 2880);
-  MOVK(x9, 0x500, 48);
-  AMX(2, x9); //   387 stx x5, [scratch+8640]                       pieces.py:63
-  ADD(x15, x5, 2816);
-  MOVK(x15, 0x200, 48);
-  AMX(2, x15); //   403 stx x2, [scratch+8576]                       pieces.py:63
-  ADD(x13, x5, -960);
-  MOVK(x13, 0x700, 48);
-  AMX(5, x13); //   356 stz z7, [scratch+4800]                       saber.py:95
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //   358 extrh x[320] = z[6]                          pieces.py:63
-  ADD(x5, x1, 384);
-  ADD(x5, x5, 4096);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   359 ldy y5, [a+4480]                             saber.py:56
-  ADD(x8, x14, 1856);
-  MOVK(x8, 0x600, 48);
-  AMX(2, x8); //   396 stx x6, [scratch+7424]                       pieces.py:63
-  ADD(x6, x14, -448);
-  MOVK(x6, 0xd00, 48);
-  AMX(5, x6); //   360 stz z13, [scratch+5120]                      saber.py:95
-  MOVZ(x14, 0x1f2, 0);
-  MOVK(x14, 0x813, 16);
-  AMX(14, x14); //   362 mac16 z[1::2] = x[192] (*) y[498]            toeplitz.py:42
-  MOVZ(x12, 0x1e2, 0);
-  MOVK(x12, 0x11, 16);
-  AMX(14, x12); //   368 mac16 z[1::2] += x[64] (*) y[482]            toeplitz.py:42
-  ADD(x10, x5, -256);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   361 ldx x1, [a+4224]                             saber.py:56
-  MOVZ(x7, 0x1d2, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(14, x7); //   374 mac16 z[1::2] += x[320] (*) y[466]           toeplitz.py:42
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x480, 16);
-  AMX(8, x16); //   366 extrh x[384] = z[8]                          pieces.py:63
-  MOVZ(x9, 0x1c2, 0);
-  MOVK(x9, 0x16, 16);
-  AMX(14, x9); //   383 mac16 z[1::2] += x[384] (*) y[450]           toeplitz.py:42
-  ADD(x15, x3, 576);
-  AMX(1, x15); //   364 ldy y0, [scratch+576]                        matrices.py:25
-  MOVZ(x13, 0x140, 0);
-  MOVK(x13, 0x1a1, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   387 vecint z[26] += x[64] + y[320]               pieces.py:62
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x5a0, 16);
-  AMX(8, x11); //   396 extrh x[64] = z[26]                          pieces.py:63
-  ADD(x5, x13, -4032);
-  ADD(x5, x5, -16576512);
-  AMX(18, x5); //   382 vecint z[10] += x[256] + y[384]              pieces.py:62
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x400, 16);
-  AMX(8, x8); //   373 extrh x[128] = z[0]                          pieces.py:63
-  ADD(x6, x3, 256);
-  ADD(x6, x6, 8192);
-  AMX(2, x6); //   402 stx x0, [scratch+8448]                       pieces.py:63
-  ADD(x14, x3, 0);
-  MOVK(x14, 0x4500, 48);
-  AMX(1, x14); //   366 ldy y5,y6, [scratch]                         matrices.py:25
-  ADD(x12, x6, -512);
-  MOVK(x12, 0x100, 48);
-  AMX(2, x12); //   411 stx x1, [scratch+7936]                       pieces.py:63
-  ADD(x10, x11, 4194304);
-  AMX(8, x10); //   390 extrh x[64] = z[30]                          pieces.py:63
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x4a0, 16);
-  AMX(8, x7); //   391 extrh x[0] = z[10]                           pieces.py:63
-  ADD(x16, x6, -1408);
-  AMX(2, x16); //   405 stx x0, [scratch+7040]                       pieces.py:63
-  ADD(x9, x7, 10485760);
-  AMX(8, x9); //   388 extrh x[0] = z[20]                           pieces.py:63
-  ADD(x15, x12, 256);
-  AMX(2, x15); //   404 stx x1, [scratch+8192]                       pieces.py:63
-  ADD(x13, x6, -1536);
-  MOVK(x13, 0x400, 48);
-  AMX(2, x13); //   373 stx x4, [scratch+6912]                       saber.py:56
-  ADD(x11, x11, -2097152);
-  AMX(8, x11); //   379 extrh x[64] = z[24]                          pieces.py:63
-  ADD(x5, x12, -128);
-  AMX(2, x5); //   393 stx x1, [scratch+7808]                       pieces.py:63
-  ADD(x8, x1, 0);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   374 ldx x1, [a]                                  saber.py:56
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x560, 16);
-  AMX(8, x6); //   381 extrh x[256] = z[22]                         pieces.py:63
-  ADD(x14, x13, 768);
-  AMX(2, x14); //   397 stx x4, [scratch+7680]                       pieces.py:63
-  ADD(x12, x1, 64);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   376 ldx x4, [a+64]                               saber.py:56
-  ADD(x10, x16, 512);
-  AMX(2, x10); //   406 stx x0, [scratch+7552]                       pieces.py:63
-  ADD(x7, x1, 128);
-  AMX(0, x7); //   378 ldx x0, [a+128]                              saber.py:56
-  MOVZ(x16, 0x172, 0);
-  MOVK(x16, 0x801, 16);
-  AMX(14, x16); //   397 mac16 z[0::2] = x[64] (*) y[370]             toeplitz.py:42
-  MOVZ(x9, 0x162, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   401 mac16 z[0::2] += x[256] (*) y[354]           toeplitz.py:42
-  ADD(x15, x12, 128);
-  AMX(0, x15); //   380 ldx x4, [a+192]                              saber.py:56
-  MOVZ(x13, 0x152, 0);
-  AMX(14, x13); //   405 mac16 z[0::2] += x[0] (*) y[338]             toeplitz.py:42
-  ADD(x11, x9, -32);
-  AMX(14, x11); //   409 mac16 z[0::2] += x[256] (*) y[322]           toeplitz.py:42
-  ADD(x5, x14, 1024);
-  AMX(0, x5); //   400 ldx x4, [scratch+8704]                       pieces.py:63
-  MOVZ(x8, 0xf832, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //   392 mac16 z[1::2] += x[190] (*) y[50]            toeplitz.py:42
-  ADD(x6, x1, 0);
-  MOVK(x6, 0x4000, 48);
-  AMX(0, x6); //   383 ldx x0,x1, [a]                               saber.py:56
-  ADD(x14, x3, 384);
-  MOVK(x14, 0x4500, 48);
-  AMX(1, x14); //   388 ldy y5,y6, [scratch+384]                     matrices.py:25
-  MOVZ(x12, 0xf972, 0);
-  MOVK(x12, 0x7, 16);
-  AMX(14, x12); //   413 mac16 z[0::2] += x[510] (*) y[370]           toeplitz.py:42
-  MOVZ(x10, 0xf962, 0);
-  AMX(14, x10); //   417 mac16 z[0::2] += x[62] (*) y[354]            toeplitz.py:42
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   394 ldx x1, [a+128]                              saber.py:56
-  ADD(x16, x1, 64);
-  AMX(0, x16); //   398 ldx x0, [a+64]                               saber.py:56
-  MOVZ(x9, 0xf952, 0);
-  AMX(14, x9); //   421 mac16 z[0::2] += x[62] (*) y[338]            toeplitz.py:42
-  ADD(x15, x6, 128);
-  AMX(0, x15); //   407 ldx x0,x1, [a+128]                           saber.py:56
-  MOVZ(x13, 0xf822, 0);
-  MOVK(x13, 0x13, 16);
-  AMX(14, x13); //   425 mac16 z[1::2] += x[254] (*) y[34]            toeplitz.py:42
-  MOVZ(x11, 0xf812, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //   429 mac16 z[1::2] += x[318] (*) y[18]            toeplitz.py:42
-  MOVZ(x5, 0xf802, 0);
-  MOVK(x5, 0x15, 16);
-  AMX(14, x5); //   433 mac16 z[1::2] += x[382] (*) y[2]             toeplitz.py:42
-  ADD(x8, x3, 960);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   412 ldy y1, [scratch+960]                        matrices.py:25
-  MOVZ(x14, 0xf072, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(14, x14); //   437 mac16 z[1::2] += x[188] (*) y[114]           toeplitz.py:42
-  ADD(x12, x3, 768);
-  MOVK(x12, 0x4700, 48);
-  AMX(1, x12); //   414 ldy y7,y0, [scratch+768]                     matrices.py:25
-  ADD(x10, x13, -1984);
-  AMX(14, x10); //   441 mac16 z[1::2] += x[252] (*) y[98]            toeplitz.py:42
-  ADD(x9, x11, -1984);
-  AMX(14, x9); //   445 mac16 z[1::2] += x[316] (*) y[82]            toeplitz.py:42
-  ADD(x15, x5, -1984);
-  AMX(14, x15); //   449 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
-  ADD(x13, x3, 1344);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   418 ldy y2, [scratch+1344]                       matrices.py:25
-  MOVZ(x11, 0xf942, 0);
-  AMX(14, x11); //   453 mac16 z[0::2] += x[62] (*) y[322]            toeplitz.py:42
-  AMX(0, x6); //   420 ldx x0,x1, [a]                               saber.py:56
-  ADD(x5, x3, 2176);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   424 ldy y5, [scratch+2176]                       saber.py:94
-  ADD(x8, x14, -1984);
-  AMX(14, x8); //   457 mac16 z[1::2] += x[186] (*) y[178]           toeplitz.py:42
-  ADD(x14, x1, 192);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   426 ldx x2, [a+192]                              saber.py:56
-  ADD(x12, x10, -1984);
-  AMX(14, x12); //   461 mac16 z[1::2] += x[250] (*) y[162]           toeplitz.py:42
-  ADD(x10, x9, -1984);
-  AMX(14, x10); //   465 mac16 z[1::2] += x[314] (*) y[146]           toeplitz.py:42
-  ADD(x9, x1, 2240);
+  MOVK(x7, 0x720, 16);
+  AMX(8, x7); //   393 extrh x[256] = z[50]                         saber.py:56
+  ADD(x14, x13, -12582912);
+  AMX(18, x14); //   410 vecint z[20] += x[256] + y[128]              pieces.py:62
+  ADD(x9, x9, -384);
   MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   428 ldx x4, [a+2240]                             saber.py:56
-  MOVZ(x15, 0xf1f2, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //   469 mac16 z[0::2] += x[508] (*) y[498]           toeplitz.py:42
-  MOVZ(x13, 0xf1e2, 0);
-  AMX(14, x13); //   473 mac16 z[0::2] += x[60] (*) y[482]            toeplitz.py:42
-  AMX(0, x16); //   430 ldx x0, [a+64]                               saber.py:56
-  AMX(0, x7); //   432 ldx x1, [a+128]                              saber.py:56
-  MOVZ(x11, 0xe882, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //   477 mac16 z[1::2] += x[378] (*) y[130]           toeplitz.py:42
-  ADD(x6, x3, 1728);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   434 ldy y3, [scratch+1728]                       matrices.py:25
-  ADD(x5, x1, 2048);
-  MOVK(x5, 0x4500, 48);
-  AMX(0, x5); //   436 ldx x5,x6, [a+2048]                          saber.py:56
-  ADD(x8, x3, 1536);
-  MOVK(x8, 0x4100, 48);
-  AMX(1, x8); //   440 ldy y1,y2, [scratch+1536]                    matrices.py:25
-  MOVZ(x14, 0xf1d2, 0);
-  AMX(14, x14); //   481 mac16 z[0::2] += x[60] (*) y[466]            toeplitz.py:42
-  MOVZ(x12, 0xf1c2, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //   485 mac16 z[0::2] += x[124] (*) y[450]           toeplitz.py:42
-  ADD(x10, x1, 0);
-  MOVK(x10, 0x5000, 48);
-  AMX(0, x10); //   444 ldx x0,x1,x2,x3, [a]                         saber.py:56
-  ADD(x9, x3, 1152);
-  MOVK(x9, 0x4700, 48);
-  AMX(1, x9); //   452 ldy y7,y0, [scratch+1152]                    matrices.py:25
-  ADD(x15, x15, -2048);
-  AMX(14, x15); //   489 mac16 z[0::2] += x[506] (*) y[498]           toeplitz.py:42
-  ADD(x13, x1, 2176);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   456 ldx x7, [a+2176]                             saber.py:56
-  MOVZ(x16, 0xe9e2, 0);
-  AMX(14, x16); //   493 mac16 z[0::2] += x[58] (*) y[482]            toeplitz.py:42
-  ADD(x7, x3, 3072);
-  ADD(x7, x7, 4096);
-  AMX(0, x7); //   458 ldx x0, [scratch+7168]                       pieces.py:63
-  ADD(x11, x12, -2032);
-  AMX(14, x11); //   497 mac16 z[0::2] += x[122] (*) y[466]           toeplitz.py:42
-  ADD(x6, x7, 896);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   460 ldx x1, [scratch+8064]                       pieces.py:63
-  MOVZ(x5, 0xe9c2, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //   501 mac16 z[0::2] += x[186] (*) y[450]           toeplitz.py:42
-  ADD(x8, x7, 128);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   462 ldx x2, [scratch+7296]                       pieces.py:63
-  ADD(x14, x7, 256);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   464 ldx x3, [scratch+7424]                       pieces.py:63
-  MOVZ(x12, 0x72, 0);
-  MOVK(x12, 0x5, 16);
-  AMX(14, x12); //   505 mac16 z[0::2] += x[320] (*) y[114]           toeplitz.py:42
-  MOVZ(x10, 0x62, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //   509 mac16 z[0::2] += x[384] (*) y[98]            toeplitz.py:42
-  MOVK(x15, 0x52, 0);
-  AMX(14, x15); //   513 mac16 z[0::2] += x[448] (*) y[82]            toeplitz.py:42
-  ADD(x9, x7, -128);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //   466 ldx x7, [scratch+7040]                       pieces.py:63
-  MOVZ(x16, 0xf2, 0);
-  MOVK(x16, 0x10, 16);
-  AMX(14, x16); //   517 mac16 z[1::2] += x[0] (*) y[242]             toeplitz.py:42
-  MOVZ(x11, 0xe2, 0);
-  MOVK(x11, 0x11, 16);
-  AMX(14, x11); //   521 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
-  MOVZ(x6, 0xd2, 0);
-  MOVK(x6, 0x12, 16);
-  AMX(14, x6); //   525 mac16 z[1::2] += x[128] (*) y[210]           toeplitz.py:42
-  MOVZ(x5, 0xc2, 0);
-  MOVK(x5, 0x13, 16);
-  AMX(14, x5); //   529 mac16 z[1::2] += x[192] (*) y[194]           toeplitz.py:42
-  ADD(x8, x3, 2112);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   468 ldy y4, [scratch+2112]                       matrices.py:25
-  ADD(x14, x3, 2496);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   470 ldy y3, [scratch+2496]                       matrices.py:25
-  MOVZ(x12, 0x42, 0);
-  MOVK(x12, 0x4, 16);
-  AMX(14, x12); //   533 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
-  ADD(x10, x7, -256);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   472 ldx x4, [scratch+6912]                       saber.py:56
-  ADD(x15, x3, 1920);
-  MOVK(x15, 0x4100, 48);
-  AMX(1, x15); //   474 ldy y1,y2, [scratch+1920]                    matrices.py:25
-  MOVZ(x16, 0xf932, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //   537 mac16 z[1::2] += x[510] (*) y[306]           toeplitz.py:42
-  AMX(0, x13); //   478 ldx x7, [a+2176]                             saber.py:56
-  ADD(x11, x11, -1984);
-  AMX(14, x11); //   541 mac16 z[1::2] += x[62] (*) y[290]            toeplitz.py:42
-  MOVK(x12, 0xf872, 0);
-  AMX(14, x12); //   545 mac16 z[0::2] += x[318] (*) y[114]           toeplitz.py:42
-  ADD(x6, x6, -1984);
-  AMX(14, x6); //   549 mac16 z[1::2] += x[126] (*) y[274]           toeplitz.py:42
-  MOVZ(x5, 0xf862, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //   553 mac16 z[0::2] += x[382] (*) y[98]            toeplitz.py:42
-  MOVZ(x8, 0xf902, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //   557 mac16 z[1::2] += x[190] (*) y[258]           toeplitz.py:42
-  ADD(x14, x3, 2560);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   480 ldy y4, [scratch+2560]                       saber.py:94
-  MOVZ(x10, 0xf852, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //   561 mac16 z[0::2] += x[446] (*) y[82]            toeplitz.py:42
-  AMX(0, x9); //   482 ldx x7, [scratch+7040]                       pieces.py:63
-  ADD(x15, x16, -2112);
-  AMX(14, x15); //   565 mac16 z[1::2] += x[508] (*) y[242]           toeplitz.py:42
-  MOVK(x13, 0x4700, 48);
-  AMX(0, x13); //   484 ldx x7,x0, [a+2176]                          saber.py:56
-  MOVZ(x16, 0xf842, 0);
-  MOVK(x16, 0x7, 16);
-  AMX(14, x16); //   569 mac16 z[0::2] += x[510] (*) y[66]            toeplitz.py:42
-  AMX(0, x7); //   488 ldx x0, [scratch+7168]                       pieces.py:63
-  ADD(x11, x3, 2304);
-  MOVK(x11, 0x4100, 48);
-  AMX(1, x11); //   490 ldy y1,y2, [scratch+2304]                    matrices.py:25
-  MOVZ(x12, 0xf0e2, 0);
-  MOVK(x12, 0x10, 16);
-  AMX(14, x12); //   573 mac16 z[1::2] += x[60] (*) y[226]            toeplitz.py:42
-  MOVZ(x6, 0xf072, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(14, x6); //   577 mac16 z[0::2] += x[316] (*) y[114]           toeplitz.py:42
-  MOVZ(x5, 0xf0d2, 0);
-  MOVK(x5, 0x11, 16);
-  AMX(14, x5); //   581 mac16 z[1::2] += x[124] (*) y[210]           toeplitz.py:42
-  MOVZ(x8, 0xf062, 0);
-  MOVK(x8, 0x5, 16);
-  AMX(14, x8); //   585 mac16 z[0::2] += x[380] (*) y[98]            toeplitz.py:42
-  MOVZ(x14, 0xf0c2, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(14, x14); //   589 mac16 z[1::2] += x[188] (*) y[194]           toeplitz.py:42
-  ADD(x10, x3, 2880);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   494 ldy y3, [scratch+2880]                       matrices.py:25
-  ADD(x15, x3, 2944);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   496 ldy y4, [scratch+2944]                       saber.py:94
-  MOVZ(x13, 0xf052, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //   593 mac16 z[0::2] += x[444] (*) y[82]            toeplitz.py:42
-  AMX(0, x9); //   498 ldx x7, [scratch+7040]                       pieces.py:63
-  MOVZ(x16, 0xe8f2, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //   597 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
-  ADD(x7, x1, 2176);
-  MOVK(x7, 0x4600, 48);
-  AMX(0, x7); //   500 ldx x6,x7, [a+2176]                          saber.py:56
-  ADD(x11, x12, -2048);
-  AMX(14, x11); //   601 mac16 z[1::2] += x[58] (*) y[226]            toeplitz.py:42
-  ADD(x12, x3, 3584);
-  ADD(x12, x12, 4096);
-  AMX(0, x12); //   504 ldx x0, [scratch+7680]                       pieces.py:63
-  ADD(x6, x5, -2048);
-  AMX(14, x6); //   605 mac16 z[1::2] += x[122] (*) y[210]           toeplitz.py:42
-  ADD(x5, x1, 2112);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   506 ldx x1, [a+2112]                             saber.py:56
-  ADD(x8, x14, -2048);
-  AMX(14, x8); //   609 mac16 z[1::2] += x[186] (*) y[194]           toeplitz.py:42
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   508 ldx x2, [a+2176]                             saber.py:56
-  ADD(x14, x10, 384);
-  AMX(1, x14); //   510 ldy y3, [scratch+3264]                       matrices.py:25
-  ADD(x10, x15, 384);
-  AMX(1, x10); //   512 ldy y4, [scratch+3328]                       saber.py:94
-  ADD(x15, x13, -16);
-  AMX(14, x15); //   613 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
-  ADD(x13, x3, 2688);
-  MOVK(x13, 0x4100, 48);
-  AMX(1, x13); //   514 ldy y1,y2, [scratch+2688]                    matrices.py:25
+  AMX(2, x9); //   410 stx x4, [scratch+6784]                       saber.py:56
+  MOVK(x7, 0x610, 16);
+  AMX(8, x7); //   394 extrh x[256] = z[33]                         saber.py:56
+  MOVK(x11, 0xc0, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(18, x11); //   411 vecint z[0] += x[256] + y[192]               pieces.py:62
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x480, 16);
+  AMX(8, x8); //   396 extrh x[128] = z[8]                          pieces.py:63
+  ADD(x16, x16, -1600);
+  MOVK(x16, 0x1b00, 48);
+  AMX(5, x16); //   393 stz z27, [scratch+5824]                      saber.py:95
+  ADD(x10, x13, -4063232);
+  AMX(18, x10); //   394 vecint z[28] += x[384] + y[128]              pieces.py:62
+  ADD(x12, x3, 576);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   389 ldy y2, [scratch+576]                        matrices.py:25
+  ADD(x5, x1, 2432);
   MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   518 ldx x6, [a+2112]                             saber.py:56
-  MOVK(x11, 0xf2, 0);
-  AMX(14, x11); //   617 mac16 z[1::2] += x[0] (*) y[242]             toeplitz.py:42
-  MOVZ(x9, 0xe872, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   621 mac16 z[0::2] += x[314] (*) y[114]           toeplitz.py:42
-  ADD(x16, x12, 768);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   520 ldx x4, [scratch+8448]                       pieces.py:63
-  MOVZ(x12, 0xe862, 0);
-  MOVK(x12, 0x5, 16);
-  AMX(14, x12); //   625 mac16 z[0::2] += x[378] (*) y[98]            toeplitz.py:42
-  ADD(x6, x5, 64);
-  AMX(0, x6); //   522 ldx x6, [a+2176]                             saber.py:56
-  ADD(x8, x16, -512);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   524 ldx x5, [scratch+7936]                       pieces.py:63
-  MOVZ(x7, 0xe852, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //   629 mac16 z[0::2] += x[122] (*) y[82]            toeplitz.py:42
-  ADD(x14, x16, -640);
+  AMX(1, x5); //   390 ldy y6, [a+2432]                             saber.py:56
+  ADD(x15, x9, 896);
+  MOVK(x15, 0x500, 48);
+  AMX(2, x15); //   408 stx x5, [scratch+7680]                       pieces.py:63
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(8, x13); //   410 extrh x[384] = z[10]                         pieces.py:63
+  ADD(x6, x9, 256);
+  MOVK(x6, 0x600, 48);
+  AMX(2, x6); //   427 stx x6, [scratch+7040]                       pieces.py:63
+  ADD(x14, x9, -832);
+  MOVK(x14, 0x1f00, 48);
+  AMX(5, x14); //   395 stz z31, [scratch+5952]                      saber.py:95
+  MOVZ(x9, 0x1f2, 0);
+  MOVK(x9, 0x817, 16);
+  AMX(14, x9); //   399 mac16 z[1::2] = x[448] (*) y[498]            toeplitz.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x600, 16);
+  AMX(8, x7); //   398 extrh x[192] = z[32]                         pieces.py:63
+  ADD(x11, x16, 2752);
+  MOVK(x11, 0x100, 48);
+  AMX(2, x11); //   414 stx x1, [scratch+8576]                       pieces.py:63
+  ADD(x8, x12, 8192);
+  AMX(2, x8); //   413 stx x2, [scratch+8768]                       pieces.py:63
+  ADD(x16, x1, 0);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   392 ldx x5, [a]                                  saber.py:56
+  ADD(x10, x5, -256);
+  AMX(0, x10); //   393 ldx x6, [a+2176]                             saber.py:56
+  MOVZ(x12, 0x1e2, 0);
+  MOVK(x12, 0x10, 16);
+  AMX(14, x12); //   405 mac16 z[1::2] += x[0] (*) y[482]             toeplitz.py:42
+  ADD(x5, x1, 2112);
+  ADD(x5, x5, 4096);
+  AMX(0, x5); //   394 ldx x0, [a+6208]                             saber.py:56
+  MOVZ(x15, 0x40, 0);
+  MOVK(x15, 0x220, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   396 vecint z[34] += x[0] + y[64]                 pieces.py:62
+  ADD(x13, x8, -448);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //   415 stx x3, [scratch+8320]                       pieces.py:63
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //   395 extrh x[192] = z[6]                          pieces.py:63
+  MOVK(x15, 0x180, 0);
+  MOVK(x15, 0x106, 16);
+  AMX(18, x15); //   397 vecint z[16] += x[384] + y[384]              pieces.py:62
+  MOVZ(x6, 0x1d2, 0);
+  MOVK(x6, 0x13, 16);
+  AMX(14, x6); //   412 mac16 z[1::2] += x[192] (*) y[466]           toeplitz.py:42
+  MOVZ(x14, 0x1c2, 0);
+  MOVK(x14, 0x12, 16);
+  AMX(14, x14); //   416 mac16 z[1::2] += x[128] (*) y[450]           toeplitz.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x5c0, 16);
+  AMX(8, x9); //   403 extrh x[384] = z[28]                         pieces.py:63
+  ADD(x11, x8, -704);
+  MOVK(x11, 0x600, 48);
+  AMX(2, x11); //   420 stx x6, [scratch+8064]                       pieces.py:63
+  ADD(x8, x3, 640);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   396 ldy y3, [scratch+640]                        matrices.py:25
+  MOVK(x9, 0x400, 16);
+  AMX(8, x9); //   420 extrh x[384] = z[0]                          pieces.py:63
+  MOVZ(x16, 0xf8b2, 0);
+  MOVK(x16, 0x16, 16);
+  AMX(14, x16); //   438 mac16 z[1::2] += x[446] (*) y[178]           toeplitz.py:42
+  ADD(x10, x3, 512);
+  ADD(x10, x10, 8192);
+  AMX(0, x10); //   431 ldx x0, [scratch+8704]                       pieces.py:63
+  MOVZ(x12, 0xf8a2, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //   442 mac16 z[1::2] += x[510] (*) y[162]           toeplitz.py:42
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   438 ldx x2, [scratch+8704]                       pieces.py:63
+  ADD(x5, x6, -2368);
+  AMX(14, x5); //   446 mac16 z[1::2] += x[190] (*) y[146]           toeplitz.py:42
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x500, 16);
+  AMX(8, x13); //   404 extrh x[128] = z[16]                         pieces.py:63
+  ADD(x7, x10, -1408);
+  AMX(2, x7); //   421 stx x2, [scratch+7296]                       pieces.py:63
+  MOVK(x13, 0x620, 16);
+  AMX(8, x13); //   409 extrh x[128] = z[34]                         pieces.py:63
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x5e0, 16);
+  AMX(8, x15); //   411 extrh x[64] = z[30]                          pieces.py:63
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x540, 16);
+  AMX(8, x6); //   421 extrh x[0] = z[20]                           pieces.py:63
+  ADD(x14, x10, -256);
+  AMX(2, x14); //   426 stx x2, [scratch+8448]                       pieces.py:63
+  ADD(x11, x3, 3456);
+  ADD(x11, x11, 4096);
+  AMX(2, x11); //   438 stx x0, [scratch+7552]                       pieces.py:63
+  ADD(x8, x3, 8192);
+  MOVK(x8, 0x100, 48);
+  AMX(2, x8); //   428 stx x1, [scratch+8192]                       pieces.py:63
+  ADD(x9, x1, 0);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   401 ldx x1, [a]                                  saber.py:56
+  ADD(x16, x8, 704);
+  MOVK(x16, 0x600, 48);
+  AMX(2, x16); //   437 stx x6, [scratch+8896]                       pieces.py:63
+  ADD(x12, x1, 64);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   402 ldx x2, [a+64]                               saber.py:56
+  ADD(x10, x3, 384);
+  MOVK(x10, 0x4600, 48);
+  AMX(1, x10); //   403 ldy y6,y7, [scratch+384]                     matrices.py:25
+  ADD(x5, x1, 128);
+  AMX(0, x5); //   405 ldx x0, [a+128]                              saber.py:56
+  MOVZ(x7, 0x132, 0);
+  MOVK(x7, 0x801, 16);
+  AMX(14, x7); //   422 mac16 z[0::2] = x[64] (*) y[306]             toeplitz.py:42
+  MOVZ(x13, 0x122, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //   426 mac16 z[0::2] += x[128] (*) y[290]           toeplitz.py:42
+  ADD(x15, x9, 192);
+  AMX(0, x15); //   406 ldx x1, [a+192]                              saber.py:56
+  MOVZ(x6, 0x112, 0);
+  AMX(14, x6); //   430 mac16 z[0::2] += x[0] (*) y[274]             toeplitz.py:42
+  MOVZ(x14, 0x102, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //   434 mac16 z[0::2] += x[64] (*) y[258]            toeplitz.py:42
+  ADD(x11, x12, 64);
+  AMX(0, x11); //   412 ldx x2, [a+128]                              saber.py:56
+  MOVZ(x8, 0xf9b2, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //   450 mac16 z[0::2] += x[318] (*) y[434]           toeplitz.py:42
+  MOVK(x9, 0x4000, 48);
+  AMX(0, x9); //   410 ldx x0,x1, [a]                               saber.py:56
+  MOVZ(x12, 0xf9a2, 0);
+  AMX(14, x12); //   454 mac16 z[0::2] += x[62] (*) y[418]            toeplitz.py:42
+  ADD(x10, x13, -1936);
+  AMX(14, x10); //   458 mac16 z[0::2] += x[126] (*) y[402]           toeplitz.py:42
+  MOVK(x11, 0x4500, 48);
+  AMX(0, x11); //   419 ldx x5,x6, [a+128]                           saber.py:56
+  ADD(x7, x3, 768);
+  MOVK(x7, 0x4400, 48);
+  AMX(1, x7); //   413 ldy y4,y5, [scratch+768]                     matrices.py:25
+  MOVZ(x13, 0xf982, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //   462 mac16 z[0::2] += x[382] (*) y[386]           toeplitz.py:42
+  ADD(x15, x1, 0);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   417 ldx x5, [a]                                  saber.py:56
+  ADD(x6, x8, -2176);
+  AMX(14, x6); //   466 mac16 z[0::2] += x[316] (*) y[306]           toeplitz.py:42
+  AMX(0, x9); //   424 ldx x0,x1, [a]                               saber.py:56
+  MOVZ(x14, 0xf122, 0);
+  AMX(14, x14); //   470 mac16 z[0::2] += x[60] (*) y[290]            toeplitz.py:42
+  ADD(x8, x10, -2176);
+  AMX(14, x8); //   474 mac16 z[0::2] += x[124] (*) y[274]           toeplitz.py:42
+  AMX(0, x15); //   432 ldx x5, [a]                                  saber.py:56
+  ADD(x12, x9, 128);
+  AMX(0, x12); //   426 ldx x0,x1, [a+128]                           saber.py:56
+  MOVZ(x10, 0xf102, 0);
+  AMX(14, x10); //   478 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
+  AMX(0, x5); //   433 ldx x0, [a+128]                              saber.py:56
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   441 ldx x6, [a+128]                              saber.py:56
+  ADD(x11, x3, 1152);
+  MOVK(x11, 0x4500, 48);
+  AMX(1, x11); //   428 ldy y5,y6, [scratch+1152]                    matrices.py:25
+  ADD(x7, x6, -1984);
+  AMX(14, x7); //   482 mac16 z[0::2] += x[314] (*) y[370]           toeplitz.py:42
+  MOVK(x15, 0x4400, 48);
+  AMX(0, x15); //   439 ldx x4,x5, [a]                               saber.py:56
+  ADD(x13, x6, -2000);
+  AMX(14, x13); //   486 mac16 z[0::2] += x[314] (*) y[354]           toeplitz.py:42
+  MOVZ(x6, 0xe952, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //   490 mac16 z[0::2] += x[378] (*) y[338]           toeplitz.py:42
+  ADD(x9, x3, 960);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //   434 ldy y4, [scratch+960]                        matrices.py:25
+  ADD(x14, x9, 3712);
+  ADD(x14, x14, 4096);
+  AMX(0, x14); //   444 ldx x4, [scratch+8768]                       pieces.py:63
+  MOVZ(x8, 0xf882, 0);
+  MOVK(x8, 0x13, 16);
+  AMX(14, x8); //   494 mac16 z[1::2] += x[254] (*) y[130]           toeplitz.py:42
+  AMX(0, x16); //   468 ldx x6, [scratch+8896]                       pieces.py:63
+  MOVZ(x12, 0xe942, 0);
+  AMX(14, x12); //   498 mac16 z[0::2] += x[58] (*) y[322]            toeplitz.py:42
+  ADD(x10, x3, 1024);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   442 ldy y5, [scratch+1024]                       matrices.py:25
+  ADD(x5, x3, 512);
+  ADD(x5, x5, 8192);
+  AMX(0, x5); //   445 ldx x0, [scratch+8704]                       pieces.py:63
+  MOVZ(x11, 0xf132, 0);
+  MOVK(x11, 0x16, 16);
+  AMX(14, x11); //   502 mac16 z[1::2] += x[444] (*) y[306]           toeplitz.py:42
+  MOVZ(x7, 0xf122, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //   506 mac16 z[1::2] += x[508] (*) y[290]           toeplitz.py:42
+  ADD(x15, x5, 0);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   452 ldx x2, [scratch+8704]                       pieces.py:63
+  MOVZ(x13, 0xf112, 0);
+  MOVK(x13, 0x12, 16);
+  AMX(14, x13); //   510 mac16 z[1::2] += x[188] (*) y[274]           toeplitz.py:42
+  ADD(x6, x3, 1344);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   446 ldy y6, [scratch+1344]                       matrices.py:25
+  AMX(0, x16); //   475 ldx x6, [scratch+8896]                       pieces.py:63
+  AMX(0, x14); //   451 ldx x4, [scratch+8768]                       pieces.py:63
+  ADD(x9, x3, 1408);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   453 ldy y7, [scratch+1408]                       matrices.py:25
+  AMX(0, x5); //   459 ldx x0, [scratch+8704]                       pieces.py:63
+  ADD(x8, x8, -1920);
+  AMX(14, x8); //   514 mac16 z[1::2] += x[252] (*) y[258]           toeplitz.py:42
+  ADD(x12, x11, -1920);
+  AMX(14, x12); //   518 mac16 z[1::2] += x[442] (*) y[434]           toeplitz.py:42
+  ADD(x10, x7, -1920);
+  AMX(14, x10); //   522 mac16 z[1::2] += x[506] (*) y[418]           toeplitz.py:42
+  AMX(0, x15); //   466 ldx x2, [scratch+8704]                       pieces.py:63
+  ADD(x11, x13, -1920);
+  AMX(14, x11); //   526 mac16 z[1::2] += x[186] (*) y[402]           toeplitz.py:42
+  ADD(x7, x5, -1408);
+  AMX(0, x7); //   463 ldx x0, [scratch+7296]                       pieces.py:63
+  ADD(x13, x3, 1728);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   464 ldy y1, [scratch+1728]                       matrices.py:25
+  ADD(x6, x3, 1792);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   465 ldy y2, [scratch+1792]                       matrices.py:25
+  ADD(x16, x5, -1664);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   467 ldx x5, [scratch+7040]                       pieces.py:63
+  ADD(x9, x5, -1536);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   469 ldx x7, [scratch+7168]                       pieces.py:63
+  ADD(x5, x3, 2496);
+  AMX(1, x5); //   470 ldy y0, [scratch+2496]                       matrices.py:25
+  AMX(0, x14); //   471 ldx x4, [scratch+8768]                       pieces.py:63
+  ADD(x8, x7, 128);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   472 ldx x6, [scratch+7424]                       pieces.py:63
+  MOVZ(x12, 0xe982, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //   530 mac16 z[1::2] += x[250] (*) y[386]           toeplitz.py:42
+  MOVZ(x10, 0x72, 0);
+  MOVK(x10, 0x16, 16);
+  AMX(14, x10); //   534 mac16 z[1::2] += x[384] (*) y[114]           toeplitz.py:42
+  ADD(x15, x3, 2112);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   473 ldy y6, [scratch+2112]                       matrices.py:25
+  MOVZ(x11, 0x62, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //   538 mac16 z[1::2] += x[448] (*) y[98]            toeplitz.py:42
+  MOVZ(x13, 0x52, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //   542 mac16 z[1::2] += x[0] (*) y[82]              toeplitz.py:42
+  ADD(x6, x14, 64);
+  AMX(0, x6); //   474 ldx x4, [scratch+8832]                       pieces.py:63
+  ADD(x16, x3, 2176);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   476 ldy y7, [scratch+2176]                       matrices.py:25
+  MOVZ(x5, 0x42, 0);
+  MOVK(x5, 0x14, 16);
+  AMX(14, x5); //   546 mac16 z[1::2] += x[256] (*) y[66]            toeplitz.py:42
+  ADD(x14, x7, -128);
   MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   526 ldx x1, [scratch+7808]                       pieces.py:63
+  AMX(0, x14); //   477 ldx x1, [scratch+7168]                       pieces.py:63
+  ADD(x12, x7, 0);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   478 ldx x2, [scratch+7296]                       pieces.py:63
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   485 ldx x3, [scratch+7296]                       pieces.py:63
+  ADD(x10, x10, -1728);
+  AMX(14, x10); //   550 mac16 z[1::2] += x[382] (*) y[434]           toeplitz.py:42
+  ADD(x15, x11, -1728);
+  AMX(14, x15); //   554 mac16 z[1::2] += x[446] (*) y[418]           toeplitz.py:42
+  MOVZ(x11, 0xf992, 0);
+  MOVK(x11, 0x11, 16);
+  AMX(14, x11); //   558 mac16 z[1::2] += x[126] (*) y[402]           toeplitz.py:42
+  ADD(x13, x5, -1728);
+  AMX(14, x13); //   562 mac16 z[1::2] += x[254] (*) y[386]           toeplitz.py:42
+  AMX(0, x8); //   487 ldx x6, [scratch+7424]                       pieces.py:63
+  AMX(0, x9); //   488 ldx x7, [scratch+7168]                       pieces.py:63
+  ADD(x6, x3, 2880);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   489 ldy y4, [scratch+2880]                       matrices.py:25
+  ADD(x16, x3, 2944);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   490 ldy y5, [scratch+2944]                       matrices.py:25
+  ADD(x5, x14, 1664);
+  AMX(0, x5); //   491 ldx x1, [scratch+8832]                       pieces.py:63
+  ADD(x14, x3, 1536);
+  MOVK(x14, 0x4200, 48);
+  AMX(1, x14); //   492 ldy y2,y3, [scratch+1536]                    matrices.py:25
+  ADD(x12, x6, 4032);
+  AMX(0, x12); //   494 ldx x4, [scratch+6912]                       saber.py:56
+  AMX(0, x7); //   495 ldx x0, [scratch+7296]                       pieces.py:63
+  ADD(x10, x3, 2560);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   496 ldy y1, [scratch+2560]                       matrices.py:25
+  MOVZ(x15, 0xf032, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //   566 mac16 z[1::2] += x[380] (*) y[50]            toeplitz.py:42
+  MOVZ(x11, 0xf022, 0);
+  MOVK(x11, 0x16, 16);
+  AMX(14, x11); //   570 mac16 z[1::2] += x[444] (*) y[34]            toeplitz.py:42
+  AMX(0, x9); //   497 ldx x7, [scratch+7168]                       pieces.py:63
+  MOVZ(x13, 0xf012, 0);
+  MOVK(x13, 0x17, 16);
+  AMX(14, x13); //   574 mac16 z[1::2] += x[508] (*) y[18]            toeplitz.py:42
+  MOVZ(x8, 0xf002, 0);
+  MOVK(x8, 0x10, 16);
+  AMX(14, x8); //   578 mac16 z[1::2] += x[60] (*) y[2]              toeplitz.py:42
+  ADD(x6, x15, -1792);
+  AMX(14, x6); //   582 mac16 z[1::2] += x[378] (*) y[306]           toeplitz.py:42
+  AMX(0, x5); //   507 ldx x1, [scratch+8832]                       pieces.py:63
+  ADD(x16, x1, 2048);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   508 ldx x5, [a+2048]                             saber.py:56
+  ADD(x14, x11, -1792);
+  AMX(14, x14); //   586 mac16 z[1::2] += x[442] (*) y[290]           toeplitz.py:42
+  ADD(x12, x3, 1920);
+  MOVK(x12, 0x4700, 48);
+  AMX(1, x12); //   511 ldy y7,y0, [scratch+1920]                    matrices.py:25
+  ADD(x7, x13, -1792);
+  AMX(14, x7); //   590 mac16 z[1::2] += x[506] (*) y[274]           toeplitz.py:42
+  ADD(x10, x8, -1792);
+  AMX(14, x10); //   594 mac16 z[1::2] += x[58] (*) y[258]            toeplitz.py:42
+  MOVK(x16, 0x4100, 48);
+  AMX(0, x16); //   519 ldx x1,x2, [a+2048]                          saber.py:56
+  MOVZ(x15, 0xb2, 0);
+  MOVK(x15, 0x1, 16);
+  AMX(14, x15); //   598 mac16 z[0::2] += x[64] (*) y[178]            toeplitz.py:42
+  MOVZ(x11, 0xa2, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //   602 mac16 z[0::2] += x[128] (*) y[162]           toeplitz.py:42
+  ADD(x9, x1, 2176);
+  MOVK(x9, 0x4600, 48);
+  AMX(0, x9); //   527 ldx x6,x7, [a+2176]                          saber.py:56
+  ADD(x13, x1, 2048);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   529 ldx x1, [a+2048]                             saber.py:56
+  MOVZ(x8, 0x92, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(14, x8); //   606 mac16 z[0::2] += x[384] (*) y[146]           toeplitz.py:42
+  MOVZ(x6, 0x82, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //   610 mac16 z[0::2] += x[448] (*) y[130]           toeplitz.py:42
+  MOVZ(x5, 0xf9f2, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //   614 mac16 z[0::2] += x[318] (*) y[498]           toeplitz.py:42
+  ADD(x14, x11, -1728);
+  AMX(14, x14); //   618 mac16 z[0::2] += x[126] (*) y[482]           toeplitz.py:42
+  AMX(0, x13); //   543 ldx x1, [a+2048]                             saber.py:56
+  ADD(x12, x3, 4096);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   544 ldy y1, [scratch+4096]                       matrices.py:25
+  ADD(x7, x12, 2816);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //   545 ldx x3, [scratch+6912]                       saber.py:56
+  MOVK(x7, 0x0, 48);
+  AMX(0, x7); //   552 ldx x0, [scratch+6912]                       saber.py:56
+  ADD(x10, x3, 2688);
+  MOVK(x10, 0x4500, 48);
+  AMX(1, x10); //   547 ldy y5,y6, [scratch+2688]                    matrices.py:25
+  MOVK(x13, 0x4400, 48);
+  AMX(0, x13); //   550 ldx x4,x5, [a+2048]                          saber.py:56
+  ADD(x15, x1, 2240);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   553 ldx x7, [a+2240]                             saber.py:56
+  ADD(x11, x8, -1728);
+  AMX(14, x11); //   622 mac16 z[0::2] += x[382] (*) y[466]           toeplitz.py:42
+  ADD(x9, x6, -1728);
+  AMX(14, x9); //   626 mac16 z[0::2] += x[446] (*) y[450]           toeplitz.py:42
+  ADD(x8, x1, 2112);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   554 ldx x5, [a+2112]                             saber.py:56
+  AMX(0, x15); //   560 ldx x7, [a+2240]                             saber.py:56
+  ADD(x6, x3, 2304);
+  MOVK(x6, 0x4300, 48);
+  AMX(1, x6); //   555 ldy y3,y4, [scratch+2304]                    matrices.py:25
+  MOVZ(x5, 0xf0f2, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //   630 mac16 z[0::2] += x[252] (*) y[242]           toeplitz.py:42
+  ADD(x14, x14, -2304);
+  AMX(14, x14); //   634 mac16 z[0::2] += x[124] (*) y[226]           toeplitz.py:42
+  ADD(x12, x11, -2304);
+  AMX(14, x12); //   638 mac16 z[0::2] += x[380] (*) y[210]           toeplitz.py:42
+  ADD(x7, x9, -2304);
+  AMX(14, x7); //   642 mac16 z[0::2] += x[444] (*) y[194]           toeplitz.py:42
+  ADD(x10, x1, 2176);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   567 ldx x3, [a+2176]                             saber.py:56
+  ADD(x13, x3, 3328);
+  AMX(1, x13); //   568 ldy y0, [scratch+3328]                       matrices.py:25
+  AMX(0, x16); //   569 ldx x1,x2, [a+2048]                          saber.py:56
+  ADD(x11, x3, 3456);
+  ADD(x11, x11, 4096);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   571 ldx x4, [scratch+7552]                       pieces.py:63
+  ADD(x9, x3, 3264);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   572 ldy y7, [scratch+3264]                       matrices.py:25
+  ADD(x8, x11, 128);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   573 ldx x5, [scratch+7680]                       pieces.py:63
+  MOVZ(x15, 0x1f2, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //   646 mac16 z[1::2] += x[320] (*) y[498]           toeplitz.py:42
+  ADD(x6, x3, 3712);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   574 ldy y3, [scratch+3712]                       matrices.py:25
+  ADD(x5, x3, 3648);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   575 ldy y2, [scratch+3648]                       matrices.py:25
+  MOVZ(x14, 0xe972, 0);
+  AMX(14, x14); //   650 mac16 z[0::2] += x[58] (*) y[370]            toeplitz.py:42
+  MOVZ(x12, 0xe962, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //   654 mac16 z[0::2] += x[122] (*) y[354]           toeplitz.py:42
+  MOVZ(x7, 0xe952, 0);
+  MOVK(x7, 0x2, 16);
+  AMX(14, x7); //   658 mac16 z[0::2] += x[186] (*) y[338]           toeplitz.py:42
   ADD(x10, x1, 4096);
   MOVK(x10, 0x4200, 48);
-  AMX(0, x10); //   528 ldx x2,x3, [a+4096]                          saber.py:56
-  ADD(x15, x15, -2048);
-  AMX(14, x15); //   633 mac16 z[0::2] += x[442] (*) y[66]            toeplitz.py:42
-  ADD(x13, x13, 384);
-  AMX(1, x13); //   532 ldy y1,y2, [scratch+3072]                    matrices.py:25
-  MOVZ(x5, 0xe2, 0);
-  MOVK(x5, 0x11, 16);
-  AMX(14, x5); //   637 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
-  ADD(x11, x6, 2048);
-  AMX(0, x11); //   536 ldx x6, [a+4224]                             saber.py:56
-  ADD(x9, x16, -896);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //   538 ldx x7, [scratch+7552]                       pieces.py:63
-  MOVZ(x16, 0xd2, 0);
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //   641 mac16 z[1::2] += x[320] (*) y[210]           toeplitz.py:42
-  MOVZ(x12, 0xc2, 0);
-  MOVK(x12, 0x14, 16);
-  AMX(14, x12); //   645 mac16 z[1::2] += x[256] (*) y[194]           toeplitz.py:42
-  ADD(x6, x3, 3648);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   540 ldy y3, [scratch+3648]                       matrices.py:25
-  ADD(x8, x3, 3712);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   542 ldy y4, [scratch+3712]                       saber.py:94
-  ADD(x7, x8, 4096);
-  AMX(0, x7); //   544 ldx x4, [scratch+7808]                       pieces.py:63
-  MOVZ(x10, 0x72, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //   649 mac16 z[0::2] += x[128] (*) y[114]           toeplitz.py:42
-  MOVZ(x15, 0x62, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //   653 mac16 z[0::2] += x[192] (*) y[98]            toeplitz.py:42
-  MOVZ(x13, 0x52, 0);
+  AMX(0, x10); //   583 ldx x2,x3, [a+4096]                          saber.py:56
+  MOVZ(x13, 0xe942, 0);
   MOVK(x13, 0x6, 16);
-  AMX(14, x13); //   657 mac16 z[0::2] += x[384] (*) y[82]            toeplitz.py:42
-  ADD(x5, x7, 640);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   546 ldx x6, [scratch+8448]                       pieces.py:63
-  MOVZ(x11, 0xf8f2, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //   661 mac16 z[1::2] += x[510] (*) y[242]           toeplitz.py:42
-  ADD(x16, x1, 192);
+  AMX(14, x13); //   662 mac16 z[0::2] += x[442] (*) y[322]           toeplitz.py:42
+  ADD(x16, x9, 576);
   ADD(x16, x16, 4096);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   548 ldx x7, [a+4288]                             saber.py:56
-  MOVZ(x12, 0xf8e2, 0);
+  AMX(0, x16); //   587 ldx x7, [scratch+7936]                       pieces.py:63
+  ADD(x9, x6, 4096);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   588 ldx x6, [scratch+7808]                       pieces.py:63
+  ADD(x8, x3, 3072);
+  MOVK(x8, 0x4400, 48);
+  AMX(1, x8); //   589 ldy y4,y5, [scratch+3072]                    matrices.py:25
+  MOVZ(x15, 0x1e2, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //   666 mac16 z[1::2] += x[384] (*) y[482]           toeplitz.py:42
+  MOVZ(x6, 0x1d2, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //   670 mac16 z[1::2] += x[448] (*) y[466]           toeplitz.py:42
+  MOVK(x7, 0x132, 0);
+  AMX(14, x7); //   674 mac16 z[0::2] += x[128] (*) y[306]           toeplitz.py:42
+  MOVZ(x5, 0x122, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //   678 mac16 z[0::2] += x[192] (*) y[290]           toeplitz.py:42
+  ADD(x14, x3, 3968);
+  ADD(x14, x14, 4096);
+  AMX(0, x14); //   603 ldx x0, [scratch+8064]                       pieces.py:63
+  MOVZ(x12, 0x1c2, 0);
   MOVK(x12, 0x10, 16);
-  AMX(14, x12); //   665 mac16 z[1::2] += x[62] (*) y[226]            toeplitz.py:42
-  ADD(x6, x14, -1024);
-  AMX(0, x6); //   550 ldx x1, [scratch+6784]                       saber.py:56
-  MOVZ(x8, 0xf8d2, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //   669 mac16 z[1::2] += x[318] (*) y[210]           toeplitz.py:42
-  MOVZ(x7, 0xf8c2, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(14, x7); //   673 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
-  ADD(x10, x16, -64);
-  MOVK(x10, 0x4400, 48);
-  AMX(0, x10); //   552 ldx x4,x5, [a+4224]                          saber.py:56
-  MOVZ(x15, 0x42, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //   677 mac16 z[0::2] += x[448] (*) y[66]            toeplitz.py:42
-  ADD(x13, x3, 3456);
-  MOVK(x13, 0x4100, 48);
-  AMX(1, x13); //   556 ldy y1,y2, [scratch+3456]                    matrices.py:25
-  AMX(0, x9); //   560 ldx x7, [scratch+7552]                       pieces.py:63
-  ADD(x5, x3, 4032);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   562 ldy y3, [scratch+4032]                       matrices.py:25
-  ADD(x11, x3, 4096);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   564 ldy y4, [scratch+4096]                       saber.py:94
-  MOVZ(x16, 0xf872, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //   681 mac16 z[0::2] += x[126] (*) y[114]           toeplitz.py:42
-  AMX(0, x14); //   566 ldx x1, [scratch+7808]                       pieces.py:63
-  MOVZ(x12, 0xf862, 0);
-  MOVK(x12, 0x2, 16);
-  AMX(14, x12); //   685 mac16 z[0::2] += x[190] (*) y[98]            toeplitz.py:42
-  MOVZ(x8, 0xf852, 0);
-  MOVK(x8, 0x3, 16);
-  AMX(14, x8); //   689 mac16 z[0::2] += x[254] (*) y[82]            toeplitz.py:42
-  MOVZ(x7, 0xf0f2, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //   693 mac16 z[1::2] += x[508] (*) y[242]           toeplitz.py:42
-  MOVZ(x10, 0xf842, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //   697 mac16 z[0::2] += x[318] (*) y[66]            toeplitz.py:42
-  ADD(x15, x13, 384);
-  AMX(1, x15); //   568 ldy y1,y2, [scratch+3840]                    matrices.py:25
-  MOVZ(x13, 0xf0e2, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //   701 mac16 z[1::2] += x[60] (*) y[226]            toeplitz.py:42
-  AMX(0, x6); //   572 ldx x1, [scratch+6784]                       saber.py:56
-  ADD(x9, x3, 3712);
-  ADD(x9, x9, 4096);
-  AMX(0, x9); //   574 ldx x0, [scratch+7808]                       pieces.py:63
-  ADD(x5, x16, -2048);
-  AMX(14, x5); //   705 mac16 z[0::2] += x[124] (*) y[114]           toeplitz.py:42
-  ADD(x11, x12, -2048);
-  AMX(14, x11); //   709 mac16 z[0::2] += x[188] (*) y[98]            toeplitz.py:42
-  ADD(x16, x8, -2048);
-  AMX(14, x16); //   713 mac16 z[0::2] += x[252] (*) y[82]            toeplitz.py:42
-  ADD(x12, x10, -2048);
-  AMX(14, x12); //   717 mac16 z[0::2] += x[316] (*) y[66]            toeplitz.py:42
-  ADD(x8, x9, 128);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   582 ldx x5, [scratch+7936]                       pieces.py:63
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   584 ldx x1, [scratch+7936]                       pieces.py:63
-  ADD(x7, x13, -16);
-  AMX(14, x7); //   721 mac16 z[1::2] += x[60] (*) y[210]            toeplitz.py:42
-  ADD(x10, x9, 640);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   586 ldx x2, [scratch+8448]                       pieces.py:63
-  MOVZ(x15, 0xf0c2, 0);
-  MOVK(x15, 0x11, 16);
-  AMX(14, x15); //   725 mac16 z[1::2] += x[124] (*) y[194]           toeplitz.py:42
-  ADD(x13, x9, -3328);
-  AMX(1, x13); //   590 ldy y0, [scratch+4480]                       saber.py:94
-  ADD(x6, x9, -3584);
-  MOVK(x6, 0x4500, 48);
-  AMX(1, x6); //   592 ldy y5,y6, [scratch+4224]                    matrices.py:25
-  ADD(x9, x9, -3392);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   596 ldy y7, [scratch+4416]                       matrices.py:25
-  AMX(0, x14); //   598 ldx x1, [scratch+7808]                       pieces.py:63
-  ADD(x5, x10, -512);
-  AMX(0, x5); //   600 ldx x2, [scratch+7936]                       pieces.py:63
-  ADD(x11, x13, 3200);
-  AMX(0, x11); //   602 ldx x0, [scratch+7680]                       pieces.py:63
-  MOVZ(x16, 0xe9f2, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //   729 mac16 z[1::2] += x[506] (*) y[498]           toeplitz.py:42
-  ADD(x12, x7, -1776);
-  AMX(14, x12); //   733 mac16 z[1::2] += x[58] (*) y[482]            toeplitz.py:42
-  ADD(x8, x8, -2304);
-  AMX(1, x8); //   604 ldy y1, [scratch+5632]                       saber.py:94
-  ADD(x7, x13, 2304);
-  AMX(0, x7); //   606 ldx x0, [scratch+6784]                       saber.py:56
-  ADD(x10, x15, -1776);
-  AMX(14, x10); //   737 mac16 z[1::2] += x[122] (*) y[466]           toeplitz.py:42
-  ADD(x15, x1, 4096);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   608 ldx x1, [a+4096]                             saber.py:56
-  MOVZ(x13, 0xe972, 0);
-  AMX(14, x13); //   741 mac16 z[0::2] += x[58] (*) y[370]            toeplitz.py:42
-  MOVZ(x6, 0xe9c2, 0);
-  MOVK(x6, 0x15, 16);
-  AMX(14, x6); //   745 mac16 z[1::2] += x[378] (*) y[450]           toeplitz.py:42
-  ADD(x9, x9, 384);
-  AMX(1, x9); //   610 ldy y7, [scratch+4800]                       matrices.py:25
-  ADD(x14, x7, 1984);
-  AMX(0, x14); //   612 ldx x0, [scratch+8768]                       pieces.py:63
-  ADD(x5, x9, 3520);
-  AMX(0, x5); //   614 ldx x7, [scratch+8320]                       pieces.py:63
-  ADD(x11, x7, -1920);
-  AMX(1, x11); //   616 ldy y0, [scratch+4864]                       saber.py:94
-  ADD(x16, x7, -1600);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   618 ldy y2, [scratch+5184]                       matrices.py:25
-  ADD(x12, x3, 8192);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   620 ldx x6, [scratch+8192]                       pieces.py:63
-  ADD(x8, x15, 64);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   622 ldx x2, [a+4160]                             saber.py:56
-  MOVZ(x7, 0xe962, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //   749 mac16 z[0::2] += x[122] (*) y[354]           toeplitz.py:42
-  MOVZ(x10, 0xe952, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //   753 mac16 z[0::2] += x[250] (*) y[338]           toeplitz.py:42
-  ADD(x15, x15, 128);
-  MOVK(x15, 0x4300, 48);
-  AMX(0, x15); //   624 ldx x3,x4, [a+4224]                          saber.py:56
-  ADD(x13, x10, -16);
-  AMX(14, x13); //   757 mac16 z[0::2] += x[250] (*) y[322]           toeplitz.py:42
-  ADD(x6, x8, 2112);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   628 ldx x3, [a+6272]                             saber.py:56
-  ADD(x9, x8, 1984);
-  MOVK(x9, 0x4400, 48);
-  AMX(0, x9); //   630 ldx x4,x5, [a+6144]                          saber.py:56
-  ADD(x14, x12, -3584);
-  MOVK(x14, 0x4400, 48);
-  AMX(1, x14); //   634 ldy y4,y5, [scratch+4608]                    matrices.py:25
-  MOVZ(x5, 0x132, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //   761 mac16 z[0::2] += x[256] (*) y[306]           toeplitz.py:42
-  MOVZ(x11, 0x122, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //   765 mac16 z[0::2] += x[320] (*) y[290]           toeplitz.py:42
-  MOVK(x10, 0x112, 0);
-  AMX(14, x10); //   769 mac16 z[0::2] += x[192] (*) y[274]           toeplitz.py:42
-  ADD(x16, x6, 64);
-  AMX(0, x16); //   638 ldx x3, [a+6336]                             saber.py:56
-  ADD(x8, x10, -16);
-  AMX(14, x8); //   773 mac16 z[0::2] += x[192] (*) y[258]           toeplitz.py:42
-  ADD(x7, x12, -2944);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   640 ldy y3, [scratch+5248]                       saber.py:94
-  MOVZ(x15, 0x1f2, 0);
-  MOVK(x15, 0x17, 16);
-  AMX(14, x15); //   777 mac16 z[1::2] += x[448] (*) y[498]           toeplitz.py:42
-  MOVZ(x13, 0x1e2, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //   781 mac16 z[1::2] += x[0] (*) y[482]             toeplitz.py:42
-  ADD(x6, x12, 384);
-  MOVK(x6, 0x4100, 48);
-  AMX(0, x6); //   646 ldx x1,x2, [scratch+8576]                    pieces.py:63
-  MOVZ(x9, 0x1d2, 0);
-  MOVK(x9, 0x11, 16);
-  AMX(14, x9); //   785 mac16 z[1::2] += x[64] (*) y[466]            toeplitz.py:42
-  ADD(x14, x7, 1408);
-  AMX(0, x14); //   650 ldx x3, [scratch+6656]                       saber.py:56
-  ADD(x5, x12, -3200);
-  MOVK(x5, 0x4500, 48);
-  AMX(1, x5); //   652 ldy y5,y6, [scratch+4992]                    matrices.py:25
-  MOVK(x10, 0xf972, 0);
-  AMX(14, x10); //   789 mac16 z[0::2] += x[254] (*) y[370]           toeplitz.py:42
-  ADD(x11, x11, -1984);
-  AMX(14, x11); //   793 mac16 z[0::2] += x[318] (*) y[354]           toeplitz.py:42
-  MOVZ(x16, 0x1c2, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //   797 mac16 z[1::2] += x[128] (*) y[450]           toeplitz.py:42
-  ADD(x8, x15, -2368);
-  AMX(14, x8); //   801 mac16 z[1::2] += x[446] (*) y[178]           toeplitz.py:42
-  AMX(0, x12); //   666 ldx x6, [scratch+8192]                       pieces.py:63
-  MOVK(x15, 0xf8a2, 0);
-  AMX(14, x15); //   805 mac16 z[1::2] += x[510] (*) y[162]           toeplitz.py:42
-  ADD(x7, x9, -2368);
-  AMX(14, x7); //   809 mac16 z[1::2] += x[62] (*) y[146]            toeplitz.py:42
-  ADD(x13, x3, 1472);
-  ADD(x13, x13, 4096);
-  AMX(1, x13); //   674 ldy y0, [scratch+5568]                       matrices.py:25
-  MOVK(x9, 0xf882, 0);
-  AMX(14, x9); //   813 mac16 z[1::2] += x[126] (*) y[130]           toeplitz.py:42
-  ADD(x6, x8, -2176);
-  AMX(14, x6); //   817 mac16 z[1::2] += x[444] (*) y[50]            toeplitz.py:42
-  ADD(x14, x12, -2240);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   682 ldy y2, [scratch+5952]                       matrices.py:25
-  ADD(x5, x12, -2176);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   684 ldy y3, [scratch+6016]                       saber.py:94
-  AMX(0, x12); //   686 ldx x6, [scratch+8192]                       pieces.py:63
-  ADD(x10, x12, 128);
+  AMX(14, x12); //   682 mac16 z[1::2] += x[0] (*) y[450]             toeplitz.py:42
+  ADD(x10, x3, 4032);
+  AMX(1, x10); //   607 ldy y0, [scratch+4032]                       matrices.py:25
+  MOVZ(x13, 0xf8b2, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //   686 mac16 z[1::2] += x[318] (*) y[178]           toeplitz.py:42
+  AMX(0, x11); //   611 ldx x4, [scratch+7552]                       pieces.py:63
+  ADD(x16, x15, -2368);
+  AMX(14, x16); //   690 mac16 z[1::2] += x[382] (*) y[162]           toeplitz.py:42
+  ADD(x9, x6, -2368);
+  AMX(14, x9); //   694 mac16 z[1::2] += x[446] (*) y[146]           toeplitz.py:42
+  MOVK(x6, 0xf882, 0);
+  AMX(14, x6); //   698 mac16 z[1::2] += x[510] (*) y[130]           toeplitz.py:42
+  ADD(x8, x13, -2176);
+  AMX(14, x8); //   702 mac16 z[1::2] += x[316] (*) y[50]            toeplitz.py:42
+  ADD(x15, x16, -2176);
+  AMX(14, x15); //   706 mac16 z[1::2] += x[380] (*) y[34]            toeplitz.py:42
+  AMX(0, x14); //   631 ldx x0, [scratch+8064]                       pieces.py:63
+  ADD(x7, x9, -2176);
+  AMX(14, x7); //   710 mac16 z[1::2] += x[444] (*) y[18]            toeplitz.py:42
+  ADD(x5, x6, -2176);
+  AMX(14, x5); //   714 mac16 z[1::2] += x[508] (*) y[2]             toeplitz.py:42
+  ADD(x12, x10, 384);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   639 ldy y2, [scratch+4416]                       matrices.py:25
+  ADD(x10, x10, 448);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //   640 ldy y3, [scratch+4480]                       matrices.py:25
+  AMX(0, x11); //   641 ldx x4, [scratch+7552]                       pieces.py:63
+  ADD(x13, x3, 3840);
+  MOVK(x13, 0x4000, 48);
+  AMX(1, x13); //   642 ldy y0,y1, [scratch+3840]                    matrices.py:25
+  ADD(x16, x8, -1920);
+  AMX(14, x16); //   718 mac16 z[1::2] += x[314] (*) y[178]           toeplitz.py:42
+  ADD(x9, x15, -1920);
+  AMX(14, x9); //   722 mac16 z[1::2] += x[378] (*) y[162]           toeplitz.py:42
+  ADD(x6, x7, -1920);
+  AMX(14, x6); //   726 mac16 z[1::2] += x[442] (*) y[146]           toeplitz.py:42
+  ADD(x8, x1, 128);
+  ADD(x8, x8, 4096);
+  MOVK(x8, 0x4000, 48);
+  AMX(0, x8); //   651 ldx x0,x1, [a+4224]                          saber.py:56
+  MOVZ(x15, 0x112, 0);
+  AMX(14, x15); //   730 mac16 z[0::2] += x[0] (*) y[274]             toeplitz.py:42
+  MOVZ(x14, 0x102, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //   734 mac16 z[0::2] += x[64] (*) y[258]            toeplitz.py:42
+  ADD(x7, x13, 2944);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //   659 ldx x1, [scratch+6784]                       saber.py:56
+  ADD(x5, x3, 3456);
+  MOVK(x5, 0x4400, 48);
+  AMX(1, x5); //   660 ldy y4,y5, [scratch+3456]                    matrices.py:25
+  MOVK(x14, 0xf932, 0);
+  AMX(14, x14); //   738 mac16 z[0::2] += x[126] (*) y[306]           toeplitz.py:42
+  ADD(x12, x8, -64);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   663 ldx x3, [a+4160]                             saber.py:56
+  ADD(x10, x8, -64);
   MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   688 ldx x7, [scratch+8320]                       pieces.py:63
-  ADD(x11, x15, -2176);
-  AMX(14, x11); //   821 mac16 z[1::2] += x[508] (*) y[34]            toeplitz.py:42
-  ADD(x16, x7, -2176);
-  AMX(14, x16); //   825 mac16 z[1::2] += x[60] (*) y[18]             toeplitz.py:42
-  ADD(x8, x9, -2176);
-  AMX(14, x8); //   829 mac16 z[1::2] += x[124] (*) y[2]             toeplitz.py:42
-  ADD(x15, x6, -1920);
-  AMX(14, x15); //   833 mac16 z[1::2] += x[442] (*) y[178]           toeplitz.py:42
-  ADD(x7, x11, -1920);
-  AMX(14, x7); //   837 mac16 z[1::2] += x[506] (*) y[162]           toeplitz.py:42
-  ADD(x13, x16, -1920);
-  AMX(14, x13); //   841 mac16 z[1::2] += x[58] (*) y[146]            toeplitz.py:42
-  ADD(x9, x9, -4096);
-  AMX(14, x9); //   845 mac16 z[1::2] += x[122] (*) y[130]           toeplitz.py:42
-  ADD(x6, x1, 2176);
-  ADD(x6, x6, 4096);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   710 ldx x6, [a+6272]                             saber.py:56
-  MOVZ(x14, 0xf952, 0);
-  MOVK(x14, 0x5, 16);
-  AMX(14, x14); //   849 mac16 z[0::2] += x[382] (*) y[338]           toeplitz.py:42
-  ADD(x5, x6, 0);
-  MOVK(x5, 0x4600, 48);
-  AMX(0, x5); //   714 ldx x6,x7, [a+6272]                          saber.py:56
-  MOVZ(x12, 0xf942, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //   853 mac16 z[0::2] += x[446] (*) y[322]           toeplitz.py:42
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   718 ldy y7, [constants]                          strides.py:19
-  ADD(x11, x3, 1664);
-  ADD(x11, x11, 4096);
-  MOVK(x11, 0x4000, 48);
-  AMX(1, x11); //   720 ldy y0,y1, [scratch+5760]                    matrices.py:25
-  AMX(0, x4); //   724 ldx x0, [constants]                          strides.py:19
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   726 ldy y2, [constants]                          strides.py:19
-  ADD(x16, x11, -384);
-  MOVK(x16, 0x4500, 48);
-  AMX(1, x16); //   728 ldy y5,y6, [scratch+5376]                    matrices.py:25
-  MOVZ(x8, 0xf172, 0);
-  MOVK(x8, 0x3, 16);
-  AMX(14, x8); //   857 mac16 z[0::2] += x[252] (*) y[370]           toeplitz.py:42
-  MOVZ(x15, 0xf162, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //   861 mac16 z[0::2] += x[316] (*) y[354]           toeplitz.py:42
-  ADD(x7, x14, -2048);
-  AMX(14, x7); //   865 mac16 z[0::2] += x[380] (*) y[338]           toeplitz.py:42
-  AMX(0, x5); //   732 ldx x6,x7, [a+6272]                          saber.py:56
-  ADD(x13, x12, -2048);
-  AMX(14, x13); //   869 mac16 z[0::2] += x[444] (*) y[322]           toeplitz.py:42
-  ADD(x9, x6, -64);
+  AMX(0, x10); //   670 ldx x7, [a+4160]                             saber.py:56
+  MOVZ(x11, 0xf922, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //   742 mac16 z[0::2] += x[190] (*) y[290]           toeplitz.py:42
+  MOVZ(x13, 0xf912, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //   746 mac16 z[0::2] += x[510] (*) y[274]           toeplitz.py:42
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   671 ldy y6, [constants]                          toeplitz.py:55
+  ADD(x9, x7, 1280);
   MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   736 ldx x5, [a+6208]                             saber.py:56
-  AMX(0, x6); //   738 ldx x6, [a+6272]                             saber.py:56
-  MOVK(x11, 0x4300, 48);
-  AMX(1, x11); //   740 ldy y3,y4, [scratch+5760]                    matrices.py:25
-  ADD(x14, x8, -2176);
-  AMX(14, x14); //   873 mac16 z[0::2] += x[250] (*) y[242]           toeplitz.py:42
-  ADD(x12, x15, -2176);
-  AMX(14, x12); //   877 mac16 z[0::2] += x[314] (*) y[226]           toeplitz.py:42
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x8610, 16);
-  AMX(8, x16); //   881 extrh.x4 x[64] = z[1]                        toeplitz.py:56
-  ADD(x8, x4, 0);
+  AMX(0, x9); //   672 ldx x5, [scratch+8064]                       pieces.py:63
+  ADD(x6, x7, 1152);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //   673 ldx x4, [scratch+7936]                       pieces.py:63
+  ADD(x8, x8, 64);
   MOVK(x8, 0x100, 48);
-  AMX(4, x8); //   881 ldz z1, [constants]                          strides.py:19
-  AMX(0, x9); //   750 ldx x5, [a+6208]                             saber.py:56
-  ADD(x15, x7, -2176);
-  AMX(14, x15); //   885 mac16 z[0::2] += x[378] (*) y[210]           toeplitz.py:42
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   754 ldx x5, [constants]                          strides.py:19
-  AMX(0, x6); //   756 ldx x6, [a+6272]                             saber.py:56
-  ADD(x7, x13, -2368);
-  AMX(14, x7); //   889 mac16 z[0::2] += x[442] (*) y[2]             toeplitz.py:42
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x8630, 16);
-  AMX(8, x5); //   893 extrh.x4 y[192] = z[3]                       toeplitz.py:56
-  MOVZ(x13, 0xe0f0, 0);
-  MOVK(x13, 0x82f1, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   907 vecint.x4 z[15] += x[120] + y[240]           toeplitz.py:68
-  MOVK(x13, 0xe0b0, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(18, x13); //   911 vecint z[1] += x[56] + y[176]                toeplitz.py:68
-  ADD(x11, x16, 4194304);
-  AMX(8, x11); //   897 extrh.x4 x[64] = z[5]                        toeplitz.py:56
-  ADD(x14, x5, 4194304);
-  AMX(8, x14); //   901 extrh.x4 y[192] = z[7]                       toeplitz.py:56
-  MOVK(x13, 0xa0e0, 0);
-  MOVK(x13, 0x82f1, 16);
-  AMX(18, x13); //   915 vecint.x4 z[15] += x[104] + y[224]           toeplitz.py:68
-  MOVK(x13, 0xa0a0, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(18, x13); //   919 vecint z[1] += x[40] + y[160]                toeplitz.py:68
-  ADD(x12, x5, 8388608);
-  AMX(8, x12); //   905 extrh.x4 y[192] = z[11]                      toeplitz.py:56
-  ADD(x16, x16, 8388608);
-  AMX(8, x16); //   909 extrh.x4 x[64] = z[9]                        toeplitz.py:56
-  MOVK(x13, 0x6090, 0);
-  AMX(18, x13); //   927 vecint z[1] += x[24] + y[144]                toeplitz.py:68
-  MOVK(x13, 0x60d0, 0);
-  MOVK(x13, 0x82f1, 16);
-  AMX(18, x13); //   923 vecint.x4 z[15] += x[88] + y[208]            toeplitz.py:68
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x86d0, 16);
-  AMX(8, x9); //   913 extrh.x4 y[0] = z[13]                        toeplitz.py:56
-  AMX(0, x10); //   806 ldx x2, [constants]                          strides.py:19
-  MOVK(x13, 0x48, 0);
-  MOVK(x13, 0x1f0, 16);
-  MOVK(x13, 0x4, 32);
-  AMX(18, x13); //   930 vecint z[31] += 0 + y[72]                    toeplitz.py:69
-  ADD(x15, x3, 2304);
-  ADD(x15, x15, 4096);
-  MOVK(x15, 0x1f00, 48);
-  AMX(5, x15); //   941 stz z31, [scratch+6400]                      pieces.py:50
-  MOVK(x13, 0x1c8, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(18, x13); //   931 vecint z[1] += 0 + y[456]                    toeplitz.py:69
-  ADD(x8, x13, 3648);
-  ADD(x8, x8, 14675968);
-  AMX(18, x8); //   932 vecint z[15] += 0 + y[8]                     toeplitz.py:69
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x8600, 16);
-  AMX(8, x6); //   917 extrh.x4 x[384] = z[0]                       toeplitz.py:56
-  MOVK(x13, 0x88, 0);
-  MOVK(x13, 0x2f0, 16);
-  AMX(18, x13); //   933 vecint z[47] += 0 + y[136]                   toeplitz.py:69
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   830 ldy y4, [constants]                          strides.py:19
-  MOVK(x8, 0xc8, 0);
-  MOVK(x8, 0x3f0, 16);
-  AMX(18, x8); //   934 vecint z[63] += 0 + y[200]                   toeplitz.py:69
-  ADD(x7, x9, -11534336);
-  AMX(8, x7); //   921 extrh.x4 y[0] = z[2]                         toeplitz.py:56
-  AMX(4, x4); //   920 ldz z0, [constants]                          strides.py:19
-  MOVZ(x5, 0xe1f0, 0);
-  MOVK(x5, 0x5, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   939 vecint z[0] += x[376] + y[496]               toeplitz.py:68
-  MOVK(x5, 0xe030, 0);
-  MOVK(x5, 0x82e6, 16);
-  AMX(18, x5); //   935 vecint.x4 z[14] += x[440] + y[48]            toeplitz.py:68
+  AMX(0, x8); //   674 ldx x1, [a+4288]                             saber.py:56
+  MOVZ(x15, 0xf902, 0);
+  AMX(14, x15); //   750 mac16 z[0::2] += x[62] (*) y[258]            toeplitz.py:42
+  AMX(0, x7); //   675 ldx x1, [scratch+6784]                       saber.py:56
+  ADD(x5, x14, -2304);
+  AMX(14, x5); //   754 mac16 z[0::2] += x[124] (*) y[50]            toeplitz.py:42
+  AMX(0, x8); //   681 ldx x1, [a+4288]                             saber.py:56
+  ADD(x14, x1, 4096);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   682 ldx x6, [a+4096]                             saber.py:56
+  AMX(0, x12); //   683 ldx x3, [a+4160]                             saber.py:56
+  ADD(x11, x11, -2304);
+  AMX(14, x11); //   758 mac16 z[0::2] += x[188] (*) y[34]            toeplitz.py:42
+  AMX(0, x10); //   690 ldx x7, [a+4160]                             saber.py:56
+  ADD(x13, x13, -2304);
+  AMX(14, x13); //   762 mac16 z[0::2] += x[508] (*) y[18]            toeplitz.py:42
+  MOVZ(x16, 0xf002, 0);
+  AMX(14, x16); //   766 mac16 z[0::2] += x[60] (*) y[2]              toeplitz.py:42
+  AMX(0, x7); //   691 ldx x1, [scratch+6784]                       saber.py:56
+  ADD(x9, x7, -2560);
+  MOVK(x9, 0x4000, 48);
+  AMX(1, x9); //   692 ldy y0,y1, [scratch+4224]                    matrices.py:25
+  ADD(x6, x5, -2048);
+  AMX(14, x6); //   770 mac16 z[0::2] += x[122] (*) y[50]            toeplitz.py:42
+  MOVZ(x15, 0xe822, 0);
+  MOVK(x15, 0x6, 16);
+  AMX(14, x15); //   774 mac16 z[0::2] += x[442] (*) y[34]            toeplitz.py:42
+  MOVZ(x5, 0xe882, 0);
+  MOVK(x5, 0x14, 16);
+  AMX(14, x5); //   778 mac16 z[1::2] += x[314] (*) y[130]           toeplitz.py:42
+  ADD(x14, x7, -128);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //   703 ldx x3, [scratch+6656]                       saber.py:56
+  ADD(x12, x8, 1856);
+  MOVK(x12, 0x4400, 48);
+  AMX(0, x12); //   704 ldx x4,x5, [a+6144]                          saber.py:56
+  ADD(x11, x7, -2176);
+  MOVK(x11, 0x4400, 48);
+  AMX(1, x11); //   706 ldy y4,y5, [scratch+4608]                    matrices.py:25
+  AMX(0, x10); //   708 ldx x7, [a+4160]                             saber.py:56
+  ADD(x13, x13, -2048);
+  AMX(14, x13); //   782 mac16 z[0::2] += x[506] (*) y[18]            toeplitz.py:42
+  ADD(x16, x10, 2176);
+  AMX(0, x16); //   709 ldx x7, [a+6336]                             saber.py:56
+  AMX(0, x8); //   710 ldx x1, [a+4288]                             saber.py:56
+  MOVZ(x7, 0xe802, 0);
+  AMX(14, x7); //   786 mac16 z[0::2] += x[58] (*) y[2]              toeplitz.py:42
+  MOVZ(x9, 0x132, 0);
+  MOVK(x9, 0x4, 16);
+  AMX(14, x9); //   790 mac16 z[0::2] += x[256] (*) y[306]           toeplitz.py:42
+  MOVZ(x6, 0x122, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //   794 mac16 z[0::2] += x[320] (*) y[290]           toeplitz.py:42
+  ADD(x15, x8, 1984);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   719 ldx x6, [a+6272]                             saber.py:56
+  MOVZ(x5, 0x112, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //   798 mac16 z[0::2] += x[384] (*) y[274]           toeplitz.py:42
+  MOVK(x13, 0x102, 0);
+  AMX(14, x13); //   802 mac16 z[0::2] += x[448] (*) y[258]           toeplitz.py:42
+  ADD(x12, x3, 128);
+  ADD(x12, x12, 8192);
+  AMX(0, x12); //   727 ldx x0, [scratch+8320]                       pieces.py:63
+  ADD(x11, x12, -3520);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   728 ldy y4, [scratch+4800]                       matrices.py:25
+  ADD(x10, x12, 128);
   MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   850 ldy y1, [constants]                          strides.py:19
-  ADD(x11, x6, 4194304);
-  AMX(8, x11); //   925 extrh.x4 x[384] = z[4]                       toeplitz.py:56
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x8660, 16);
-  AMX(8, x14); //   929 extrh.x4 y[320] = z[6]                       toeplitz.py:56
-  MOVK(x5, 0xa160, 0);
-  AMX(18, x5); //   943 vecint.x4 z[14] += x[424] + y[352]           toeplitz.py:68
-  MOVK(x5, 0xa120, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(18, x5); //   947 vecint z[0] += x[360] + y[288]               toeplitz.py:68
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x8680, 16);
-  AMX(8, x12); //   933 extrh.x4 x[192] = z[8]                       toeplitz.py:56
-  ADD(x16, x15, 128);
-  MOVK(x16, 0x3f00, 48);
-  AMX(5, x16); //   943 stz z63, [scratch+6528]                      pieces.py:50
-  ADD(x9, x15, -128);
-  MOVK(x9, 0x100, 48);
-  AMX(5, x9); //   942 stz z1, [scratch+6272]                       pieces.py:50
-  ADD(x15, x15, -64);
-  MOVK(x15, 0xf00, 48);
-  AMX(5, x15); //   944 stz z15, [scratch+6336]                      pieces.py:50
-  ADD(x6, x3, 128);
-  AMX(1, x6); //   882 ldy y0, [scratch+128]                        matrices.py:25
-  ADD(x13, x3, 64);
+  AMX(0, x10); //   729 ldx x1, [scratch+8448]                       pieces.py:63
+  ADD(x16, x12, -3136);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   730 ldy y7, [scratch+5184]                       matrices.py:25
+  ADD(x8, x12, -3328);
+  MOVK(x8, 0x4000, 48);
+  AMX(1, x8); //   731 ldy y0,y1, [scratch+4992]                    matrices.py:25
+  ADD(x7, x9, -2304);
+  AMX(14, x7); //   806 mac16 z[0::2] += x[254] (*) y[50]            toeplitz.py:42
+  ADD(x9, x6, -2304);
+  AMX(14, x9); //   810 mac16 z[0::2] += x[318] (*) y[34]            toeplitz.py:42
+  MOVK(x15, 0x4600, 48);
+  AMX(0, x15); //   735 ldx x6,x7, [a+6272]                          saber.py:56
+  ADD(x6, x5, -2304);
+  AMX(14, x6); //   814 mac16 z[0::2] += x[382] (*) y[18]            toeplitz.py:42
+  MOVK(x5, 0xf802, 0);
+  AMX(14, x5); //   818 mac16 z[0::2] += x[446] (*) y[2]             toeplitz.py:42
+  AMX(0, x14); //   743 ldx x3, [scratch+6656]                       saber.py:56
+  ADD(x13, x8, 384);
+  AMX(1, x13); //   744 ldy y0,y1, [scratch+5376]                    matrices.py:25
+  ADD(x12, x15, -128);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   746 ldx x4, [a+6144]                             saber.py:56
+  ADD(x11, x8, -128);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   747 ldy y5, [scratch+4864]                       matrices.py:25
+  MOVZ(x10, 0x132, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //   822 mac16 z[1::2] += x[0] (*) y[306]             toeplitz.py:42
+  MOVZ(x16, 0x122, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //   826 mac16 z[1::2] += x[64] (*) y[290]            toeplitz.py:42
+  ADD(x8, x8, 3584);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   751 ldx x2, [scratch+8576]                       pieces.py:63
+  ADD(x7, x7, -2048);
+  AMX(14, x7); //   830 mac16 z[0::2] += x[252] (*) y[50]            toeplitz.py:42
+  ADD(x9, x9, -2048);
+  AMX(14, x9); //   834 mac16 z[0::2] += x[316] (*) y[34]            toeplitz.py:42
+  ADD(x15, x6, -2048);
+  AMX(14, x15); //   838 mac16 z[0::2] += x[380] (*) y[18]            toeplitz.py:42
+  ADD(x6, x5, -2048);
+  AMX(14, x6); //   842 mac16 z[0::2] += x[444] (*) y[2]             toeplitz.py:42
+  ADD(x5, x13, 3200);
+  MOVK(x5, 0x6700, 48);
+  AMX(0, x5); //   767 ldx x7,x3, [scratch+8576]                    pieces.py:63
+  MOVZ(x14, 0x112, 0);
+  MOVK(x14, 0x17, 16);
+  AMX(14, x14); //   846 mac16 z[1::2] += x[448] (*) y[274]           toeplitz.py:42
+  MOVZ(x13, 0x102, 0);
+  MOVK(x13, 0x13, 16);
+  AMX(14, x13); //   850 mac16 z[1::2] += x[192] (*) y[258]           toeplitz.py:42
+  ADD(x12, x3, 8192);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   775 ldx x7, [scratch+8192]                       pieces.py:63
+  ADD(x11, x12, 448);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   776 ldx x3, [scratch+8640]                       pieces.py:63
+  ADD(x10, x3, 1152);
+  ADD(x10, x10, 4096);
+  AMX(1, x10); //   777 ldy y0, [scratch+5248]                       matrices.py:25
+  MOVK(x14, 0xf9f2, 0);
+  AMX(14, x14); //   854 mac16 z[1::2] += x[510] (*) y[498]           toeplitz.py:42
+  ADD(x16, x16, -1856);
+  AMX(14, x16); //   858 mac16 z[1::2] += x[62] (*) y[482]            toeplitz.py:42
+  MOVZ(x7, 0xf9d2, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //   862 mac16 z[1::2] += x[126] (*) y[466]           toeplitz.py:42
+  ADD(x9, x13, -1856);
+  AMX(14, x9); //   866 mac16 z[1::2] += x[190] (*) y[450]           toeplitz.py:42
+  AMX(0, x11); //   791 ldx x3, [scratch+8640]                       pieces.py:63
+  ADD(x15, x10, 768);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   792 ldy y5, [scratch+6016]                       matrices.py:25
+  ADD(x6, x11, -3008);
+  AMX(1, x6); //   793 ldy y3, [scratch+5632]                       matrices.py:25
+  ADD(x5, x8, -3008);
+  AMX(1, x5); //   794 ldy y2, [scratch+5568]                       matrices.py:25
+  AMX(0, x8); //   795 ldx x2, [scratch+8576]                       pieces.py:63
+  ADD(x13, x10, 704);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //   796 ldy y4, [scratch+5952]                       matrices.py:25
+  ADD(x12, x14, -2368);
+  AMX(14, x12); //   870 mac16 z[1::2] += x[508] (*) y[178]           toeplitz.py:42
+  ADD(x10, x16, -2368);
+  AMX(14, x10); //   874 mac16 z[1::2] += x[60] (*) y[162]            toeplitz.py:42
+  ADD(x14, x7, -2368);
+  AMX(14, x14); //   878 mac16 z[1::2] += x[124] (*) y[146]           toeplitz.py:42
+  ADD(x16, x9, -2368);
+  AMX(14, x16); //   882 mac16 z[1::2] += x[188] (*) y[130]           toeplitz.py:42
+  ADD(x7, x12, -1920);
+  AMX(14, x7); //   886 mac16 z[1::2] += x[506] (*) y[306]           toeplitz.py:42
+  ADD(x9, x10, -1920);
+  AMX(14, x9); //   890 mac16 z[1::2] += x[58] (*) y[290]            toeplitz.py:42
+  ADD(x11, x14, -1920);
+  AMX(14, x11); //   894 mac16 z[1::2] += x[122] (*) y[274]           toeplitz.py:42
+  ADD(x15, x13, -192);
+  MOVK(x15, 0x4000, 48);
+  AMX(1, x15); //   819 ldy y0,y1, [scratch+5760]                    matrices.py:25
+  ADD(x6, x16, -1920);
+  AMX(14, x6); //   898 mac16 z[1::2] += x[186] (*) y[258]           toeplitz.py:42
+  ADD(x5, x1, 2048);
+  ADD(x5, x5, 4096);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   823 ldx x3, [a+6144]                             saber.py:56
+  ADD(x8, x5, 64);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   824 ldx x4, [a+6208]                             saber.py:56
+  ADD(x13, x13, 704);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   825 ldx x2, [scratch+6656]                       saber.py:56
+  MOVZ(x12, 0xe832, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //   902 mac16 z[0::2] += x[186] (*) y[50]            toeplitz.py:42
+  MOVZ(x10, 0xe822, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //   906 mac16 z[0::2] += x[250] (*) y[34]            toeplitz.py:42
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   831 ldx x4, [constants]                          toeplitz.py:55
+  MOVZ(x16, 0xe812, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //   910 mac16 z[0::2] += x[378] (*) y[18]            toeplitz.py:42
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   838 ldx x7, [constants]                          toeplitz.py:55
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   845 ldy y1, [constants]                          toeplitz.py:55
+  AMX(1, x14); //   852 ldy y7, [constants]                          toeplitz.py:55
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x8610, 16);
+  AMX(8, x9); //   914 extrh.x4 x[0] = z[1]                         toeplitz.py:56
+  AMX(4, x7); //   918 ldz z1, [constants]                          toeplitz.py:55
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x8630, 16);
+  AMX(8, x11); //   919 extrh.x4 y[128] = z[3]                       toeplitz.py:56
+  MOVZ(x15, 0xe0b0, 0);
+  MOVK(x15, 0x82f0, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   936 vecint.x4 z[15] += x[56] + y[176]            toeplitz.py:68
+  MOVK(x15, 0xe070, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(18, x15); //   940 vecint z[1] += x[504] + y[112]               toeplitz.py:68
+  ADD(x6, x11, 4194304);
+  AMX(8, x6); //   923 extrh.x4 y[128] = z[7]                       toeplitz.py:56
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x8650, 16);
+  AMX(8, x5); //   927 extrh.x4 x[320] = z[5]                       toeplitz.py:56
+  ADD(x8, x15, -16);
+  ADD(x8, x8, -212992);
+  AMX(18, x8); //   947 vecint z[1] += x[296] + y[96]                toeplitz.py:68
+  AMX(0, x7); //   867 ldx x1, [constants]                          toeplitz.py:55
+  MOVK(x15, 0xa0a0, 0);
+  MOVK(x15, 0x82f5, 16);
+  AMX(18, x15); //   948 vecint.x4 z[15] += x[360] + y[160]           toeplitz.py:68
+  ADD(x13, x11, 8388608);
+  AMX(8, x13); //   931 extrh.x4 y[128] = z[11]                      toeplitz.py:56
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x8690, 16);
+  AMX(8, x12); //   935 extrh.x4 x[128] = z[9]                       toeplitz.py:56
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   879 ldx x6, [constants]                          toeplitz.py:55
+  MOVK(x8, 0x6090, 0);
+  MOVK(x8, 0x82f2, 16);
+  AMX(18, x8); //   952 vecint.x4 z[15] += x[152] + y[144]           toeplitz.py:68
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //   886 ldx x3, [constants]                          toeplitz.py:55
+  MOVK(x15, 0x6050, 0);
+  MOVK(x15, 0x11, 16);
+  AMX(18, x15); //   956 vecint z[1] += x[88] + y[80]                 toeplitz.py:68
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x86d0, 16);
+  AMX(8, x10); //   939 extrh.x4 x[448] = z[13]                      toeplitz.py:56
+  ADD(x16, x3, 1664);
+  ADD(x16, x16, 4096);
+  MOVK(x16, 0x4300, 48);
+  AMX(1, x16); //   891 ldy y3,y4, [scratch+5760]                    matrices.py:25
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   893 ldy y2, [constants]                          toeplitz.py:55
+  MOVK(x8, 0x2000, 0);
+  MOVK(x8, 0x1f0, 16);
+  MOVK(x8, 0x5, 32);
+  AMX(18, x8); //   959 vecint z[31] += x[8] + 0                     toeplitz.py:69
+  MOVK(x8, 0x3f2, 16);
+  AMX(18, x8); //   960 vecint z[63] += x[136] + 0                   toeplitz.py:69
+  MOVK(x8, 0x16, 16);
+  AMX(18, x8); //   961 vecint z[1] += x[392] + 0                    toeplitz.py:69
+  ADD(x9, x1, 2176);
+  ADD(x9, x9, 4096);
+  MOVK(x9, 0x4400, 48);
+  AMX(0, x9); //   903 ldx x4,x5, [a+6272]                          saber.py:56
+  MOVZ(x11, 0xe8c2, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //   943 mac16 z[0::2] += x[314] (*) y[194]           toeplitz.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x8620, 16);
+  AMX(8, x6); //   949 extrh.x4 y[192] = z[2]                       toeplitz.py:56
+  MOVK(x8, 0x2f1, 16);
+  AMX(18, x8); //   962 vecint z[47] += x[72] + 0                    toeplitz.py:69
+  ADD(x5, x16, 768);
+  MOVK(x5, 0x3f00, 48);
+  AMX(5, x5); //   966 stz z63, [scratch+6528]                      pieces.py:50
+  ADD(x13, x16, 512);
+  MOVK(x13, 0x100, 48);
+  AMX(5, x13); //   967 stz z1, [scratch+6272]                       pieces.py:50
+  ADD(x12, x16, 640);
+  MOVK(x12, 0x1f00, 48);
+  AMX(5, x12); //   965 stz z31, [scratch+6400]                      pieces.py:50
+  ADD(x7, x3, 128);
+  AMX(1, x7); //   924 ldy y0, [scratch+128]                        matrices.py:25
+  ADD(x15, x16, 704);
+  MOVK(x15, 0x2f00, 48);
+  AMX(5, x15); //   968 stz z47, [scratch+6464]                      pieces.py:50
+  MOVK(x8, 0xf7, 16);
+  AMX(18, x8); //   963 vecint z[15] += x[456] + 0                   toeplitz.py:69
+  ADD(x10, x16, 576);
+  MOVK(x10, 0xf00, 48);
+  AMX(5, x10); //   969 stz z15, [scratch+6336]                      pieces.py:50
+  AMX(0, x4); //   936 ldx x0, [constants]                          toeplitz.py:55
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x8600, 16);
+  AMX(8, x16); //   953 extrh.x4 x[256] = z[0]                       toeplitz.py:56
+  AMX(4, x4); //   957 ldz z0, [constants]                          toeplitz.py:55
+  MOVZ(x14, 0xe0b0, 0);
+  MOVK(x14, 0x3, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   974 vecint z[0] += x[248] + y[176]               toeplitz.py:68
+  MOVK(x14, 0xe0f0, 0);
+  MOVK(x14, 0x82e4, 16);
+  AMX(18, x14); //   970 vecint.x4 z[14] += x[312] + y[240]           toeplitz.py:68
+  ADD(x9, x6, 4194304);
+  AMX(8, x9); //   958 extrh.x4 y[192] = z[6]                       toeplitz.py:56
+  ADD(x11, x16, 4194304);
+  AMX(8, x11); //   962 extrh.x4 x[256] = z[4]                       toeplitz.py:56
+  MOVK(x14, 0xa0e0, 0);
+  AMX(18, x14); //   979 vecint.x4 z[14] += x[296] + y[224]           toeplitz.py:68
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   950 ldx x5, [constants]                          toeplitz.py:55
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   957 ldy y6, [constants]                          toeplitz.py:55
+  ADD(x5, x1, 256);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   953 ldx x6, [a+256]                              saber.py:56
+  ADD(x13, x1, 320);
   MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   884 ldy y7, [scratch+64]                         matrices.py:25
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   886 ldy y6, [constants]                          strides.py:19
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   888 ldx x7, [constants]                          strides.py:19
+  AMX(0, x13); //   954 ldx x7, [a+320]                              saber.py:56
+  ADD(x12, x3, 64);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   955 ldy y7, [scratch+64]                         matrices.py:25
+  MOVZ(x7, 0x1f2, 0);
+  MOVK(x7, 0x816, 16);
+  AMX(14, x7); //   975 mac16 z[1::2] = x[384] (*) y[498]            toeplitz.py:42
+  MOVZ(x15, 0x1e2, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //   984 mac16 z[1::2] += x[448] (*) y[482]           toeplitz.py:42
+  MOVK(x14, 0xa0a0, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(18, x14); //   983 vecint z[0] += x[232] + y[160]               toeplitz.py:68
   MOVZ(x8, 0x1480, 0);
   MOVK(x8, 0x86a0, 16);
-  AMX(8, x8); //   937 extrh.x4 y[128] = z[10]                      toeplitz.py:56
-  ADD(x7, x5, -208);
-  ADD(x7, x7, -212992);
-  AMX(18, x7); //   956 vecint z[0] += x[152] + y[80]                toeplitz.py:68
-  ADD(x11, x9, 192);
-  MOVK(x11, 0x2f00, 48);
-  AMX(5, x11); //   945 stz z47, [scratch+6464]                      pieces.py:50
-  ADD(x14, x1, 256);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   890 ldx x1, [a+256]                              saber.py:56
-  ADD(x5, x1, 320);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   892 ldx x2, [a+320]                              saber.py:56
-  ADD(x12, x1, 192);
-  AMX(0, x12); //   894 ldx x0, [a+192]                              saber.py:56
-  ADD(x16, x3, 1280);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   896 ldy y1, [scratch+1280]                       matrices.py:25
-  MOVZ(x9, 0x1f2, 0);
-  MOVK(x9, 0x811, 16);
-  AMX(14, x9); //   948 mac16 z[1::2] = x[64] (*) y[498]             toeplitz.py:42
-  MOVK(x7, 0x6090, 0);
-  MOVK(x7, 0x82e3, 16);
-  AMX(18, x7); //   952 vecint.x4 z[14] += x[216] + y[144]           toeplitz.py:68
-  ADD(x15, x1, 384);
-  MOVK(x15, 0x4300, 48);
-  AMX(0, x15); //   898 ldx x3,x4, [a+384]                           saber.py:56
-  ADD(x6, x3, 448);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   902 ldy y4, [scratch+448]                        matrices.py:25
-  ADD(x13, x3, 512);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   904 ldy y5, [scratch+512]                        matrices.py:25
-  ADD(x10, x3, 896);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   906 ldy y3, [scratch+896]                        matrices.py:25
-  ADD(x8, x3, 832);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   908 ldy y2, [scratch+832]                        matrices.py:25
-  MOVZ(x11, 0x1e2, 0);
-  MOVK(x11, 0x12, 16);
-  AMX(14, x11); //   957 mac16 z[1::2] += x[128] (*) y[482]           toeplitz.py:42
-  MOVZ(x14, 0x1d2, 0);
-  MOVK(x14, 0x13, 16);
-  AMX(14, x14); //   961 mac16 z[1::2] += x[192] (*) y[466]           toeplitz.py:42
-  MOVZ(x5, 0x1c2, 0);
-  MOVK(x5, 0x14, 16);
-  AMX(14, x5); //   965 mac16 z[1::2] += x[256] (*) y[450]           toeplitz.py:42
-  MOVZ(x12, 0xf932, 0);
-  MOVK(x12, 0x10, 16);
-  AMX(14, x12); //   969 mac16 z[1::2] += x[62] (*) y[306]            toeplitz.py:42
-  ADD(x16, x3, 1216);
-  AMX(1, x16); //   910 ldy y0, [scratch+1216]                       matrices.py:25
-  ADD(x9, x11, -2240);
-  AMX(14, x9); //   973 mac16 z[1::2] += x[126] (*) y[290]           toeplitz.py:42
-  MOVK(x11, 0xf912, 0);
-  AMX(14, x11); //   977 mac16 z[1::2] += x[190] (*) y[274]           toeplitz.py:42
-  ADD(x7, x5, -2240);
-  AMX(14, x7); //   981 mac16 z[1::2] += x[254] (*) y[258]           toeplitz.py:42
-  ADD(x15, x12, -2176);
-  AMX(14, x15); //   985 mac16 z[1::2] += x[60] (*) y[178]            toeplitz.py:42
-  ADD(x6, x9, -2176);
-  AMX(14, x6); //   989 mac16 z[1::2] += x[124] (*) y[162]           toeplitz.py:42
-  ADD(x13, x11, -2176);
-  AMX(14, x13); //   993 mac16 z[1::2] += x[188] (*) y[146]           toeplitz.py:42
-  MOVK(x14, 0xf082, 0);
-  AMX(14, x14); //   997 mac16 z[1::2] += x[252] (*) y[130]           toeplitz.py:42
-  MOVK(x12, 0xe832, 0);
-  AMX(14, x12); //  1001 mac16 z[1::2] += x[58] (*) y[50]             toeplitz.py:42
-  MOVK(x9, 0xe822, 0);
-  AMX(14, x9); //  1005 mac16 z[1::2] += x[122] (*) y[34]            toeplitz.py:42
-  MOVK(x11, 0xe812, 0);
-  AMX(14, x11); //  1009 mac16 z[1::2] += x[186] (*) y[18]            toeplitz.py:42
-  ADD(x10, x1, 2304);
-  MOVK(x10, 0x5700, 48);
-  AMX(0, x10); //   928 ldx x7,x0,x1,x2, [a+2304]                    saber.py:56
-  ADD(x8, x1, 2240);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   936 ldx x6, [a+2240]                             saber.py:56
-  ADD(x5, x3, 2368);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   938 ldy y4, [scratch+2368]                       matrices.py:25
-  ADD(x16, x3, 2432);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   940 ldy y5, [scratch+2432]                       matrices.py:25
-  ADD(x7, x3, 1664);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   942 ldy y2, [scratch+1664]                       matrices.py:25
-  ADD(x15, x14, -2176);
-  AMX(14, x15); //  1013 mac16 z[1::2] += x[250] (*) y[2]             toeplitz.py:42
-  ADD(x6, x3, 1600);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   944 ldy y1, [scratch+1600]                       matrices.py:25
-  MOVZ(x13, 0x72, 0);
-  MOVK(x13, 0x17, 16);
-  AMX(14, x13); //  1017 mac16 z[1::2] += x[448] (*) y[114]           toeplitz.py:42
-  MOVK(x12, 0x62, 0);
-  AMX(14, x12); //  1021 mac16 z[1::2] += x[0] (*) y[98]              toeplitz.py:42
-  MOVK(x9, 0x52, 0);
-  AMX(14, x9); //  1025 mac16 z[1::2] += x[64] (*) y[82]             toeplitz.py:42
-  MOVK(x11, 0x42, 0);
-  AMX(14, x11); //  1029 mac16 z[1::2] += x[128] (*) y[66]            toeplitz.py:42
-  ADD(x14, x6, 384);
-  AMX(1, x14); //   946 ldy y1, [scratch+1984]                       matrices.py:25
-  ADD(x10, x7, 384);
-  AMX(1, x10); //   948 ldy y2, [scratch+2048]                       matrices.py:25
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  1033 mac16 z[1::2] += x[446] (*) y[114]           toeplitz.py:42
-  MOVK(x13, 0xf862, 0);
-  AMX(14, x13); //  1037 mac16 z[1::2] += x[510] (*) y[98]            toeplitz.py:42
-  MOVK(x12, 0xf852, 0);
-  AMX(14, x12); //  1041 mac16 z[1::2] += x[62] (*) y[82]             toeplitz.py:42
-  MOVK(x9, 0xf842, 0);
-  AMX(14, x9); //  1045 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
-  ADD(x5, x8, -1856);
-  AMX(14, x5); //  1049 mac16 z[1::2] += x[444] (*) y[306]           toeplitz.py:42
-  ADD(x16, x13, -1856);
-  AMX(14, x16); //  1053 mac16 z[1::2] += x[508] (*) y[290]           toeplitz.py:42
-  ADD(x7, x12, -1856);
-  AMX(14, x7); //  1057 mac16 z[1::2] += x[60] (*) y[274]            toeplitz.py:42
-  ADD(x15, x11, -3904);
-  AMX(14, x15); //  1061 mac16 z[1::2] += x[124] (*) y[258]           toeplitz.py:42
-  ADD(x6, x3, 2752);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   950 ldy y7, [scratch+2752]                       matrices.py:25
-  ADD(x11, x3, 2816);
-  AMX(1, x11); //   952 ldy y0, [scratch+2816]                       matrices.py:25
-  ADD(x14, x3, 3136);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   954 ldy y3, [scratch+3136]                       matrices.py:25
-  ADD(x10, x11, 3520);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   974 ldy y1, [scratch+6336]                       pieces.py:51
-  ADD(x8, x11, 1536);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   956 ldy y2, [scratch+4352]                       matrices.py:25
-  ADD(x13, x3, 3200);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   958 ldy y4, [scratch+3200]                       matrices.py:25
-  ADD(x12, x11, 1920);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   960 ldy y5, [scratch+4736]                       matrices.py:25
-  ADD(x9, x5, -1856);
-  AMX(14, x9); //  1065 mac16 z[1::2] += x[442] (*) y[498]           toeplitz.py:42
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x86c0, 16);
-  AMX(8, x5); //   953 extrh.x4 x[192] = z[12]                      toeplitz.py:56
-  MOVZ(x16, 0x2040, 0);
-  MOVK(x16, 0xe3, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1069 vecint z[14] += x[200] + y[64]               pieces.py:28
-  MOVZ(x7, 0xe9e2, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //  1070 mac16 z[1::2] += x[506] (*) y[482]           toeplitz.py:42
-  MOVZ(x15, 0xe9d2, 0);
-  MOVK(x15, 0x10, 16);
-  AMX(14, x15); //  1074 mac16 z[1::2] += x[58] (*) y[466]            toeplitz.py:42
-  ADD(x6, x10, -2048);
-  AMX(1, x6); //   962 ldy y1, [scratch+4288]                       matrices.py:25
-  MOVZ(x11, 0xe9c2, 0);
-  MOVK(x11, 0x11, 16);
-  AMX(14, x11); //  1078 mac16 z[1::2] += x[122] (*) y[450]           toeplitz.py:42
-  ADD(x14, x1, 192);
-  ADD(x14, x14, 4096);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   964 ldx x7, [a+4288]                             saber.py:56
-  ADD(x10, x14, 64);
-  MOVK(x10, 0x5000, 48);
-  AMX(0, x10); //   966 ldx x0,x1,x2,x3, [a+4352]                    saber.py:56
-  ADD(x8, x3, 3584);
-  AMX(1, x8); //   976 ldy y0, [scratch+3584]                       matrices.py:25
-  ADD(x13, x3, 3520);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   978 ldy y7, [scratch+3520]                       matrices.py:25
-  MOVK(x15, 0xf2, 0);
-  AMX(14, x15); //  1082 mac16 z[1::2] += x[0] (*) y[242]             toeplitz.py:42
-  MOVK(x11, 0xe2, 0);
-  AMX(14, x11); //  1086 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
-  MOVZ(x12, 0xd2, 0);
-  MOVK(x12, 0x12, 16);
-  AMX(14, x12); //  1090 mac16 z[1::2] += x[128] (*) y[210]           toeplitz.py:42
-  MOVZ(x9, 0xc2, 0);
-  MOVK(x9, 0x13, 16);
-  AMX(14, x9); //  1094 mac16 z[1::2] += x[192] (*) y[194]           toeplitz.py:42
-  ADD(x5, x3, 3904);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   980 ldy y3, [scratch+3904]                       matrices.py:25
-  ADD(x16, x3, 3968);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   982 ldy y4, [scratch+3968]                       matrices.py:25
-  MOVK(x7, 0xf9f2, 0);
-  AMX(14, x7); //  1098 mac16 z[1::2] += x[510] (*) y[498]           toeplitz.py:42
-  ADD(x6, x11, -1792);
-  AMX(14, x6); //  1102 mac16 z[1::2] += x[62] (*) y[482]            toeplitz.py:42
-  ADD(x14, x12, -1792);
-  AMX(14, x14); //  1106 mac16 z[1::2] += x[126] (*) y[466]           toeplitz.py:42
-  ADD(x10, x9, -1792);
-  AMX(14, x10); //  1110 mac16 z[1::2] += x[190] (*) y[450]           toeplitz.py:42
-  ADD(x8, x7, -2304);
-  AMX(14, x8); //  1114 mac16 z[1::2] += x[508] (*) y[242]           toeplitz.py:42
-  ADD(x13, x11, -4096);
-  AMX(14, x13); //  1118 mac16 z[1::2] += x[60] (*) y[226]            toeplitz.py:42
-  ADD(x15, x12, -4096);
-  AMX(14, x15); //  1122 mac16 z[1::2] += x[124] (*) y[210]           toeplitz.py:42
-  ADD(x11, x9, -4096);
-  AMX(14, x11); //  1126 mac16 z[1::2] += x[188] (*) y[194]           toeplitz.py:42
-  MOVK(x7, 0xe872, 0);
-  AMX(14, x7); //  1130 mac16 z[1::2] += x[506] (*) y[114]           toeplitz.py:42
-  MOVK(x6, 0xe862, 0);
-  AMX(14, x6); //  1134 mac16 z[1::2] += x[58] (*) y[98]             toeplitz.py:42
-  MOVK(x14, 0xe852, 0);
-  AMX(14, x14); //  1138 mac16 z[1::2] += x[122] (*) y[82]            toeplitz.py:42
-  MOVK(x12, 0xe842, 0);
-  AMX(14, x12); //  1142 mac16 z[1::2] += x[186] (*) y[66]            toeplitz.py:42
-  ADD(x9, x16, 704);
-  AMX(1, x9); //  1010 ldy y4, [scratch+4672]                       matrices.py:25
-  ADD(x5, x1, 2304);
-  ADD(x5, x5, 4096);
-  MOVK(x5, 0x5000, 48);
-  AMX(0, x5); //  1012 ldx x0,x1,x2,x3, [a+6400]                    saber.py:56
-  MOVK(x13, 0x132, 0);
-  AMX(14, x13); //  1146 mac16 z[1::2] += x[0] (*) y[306]             toeplitz.py:42
-  MOVK(x15, 0x122, 0);
-  AMX(14, x15); //  1150 mac16 z[1::2] += x[64] (*) y[290]            toeplitz.py:42
-  ADD(x16, x16, 1152);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1020 ldy y2, [scratch+5120]                       matrices.py:25
-  ADD(x10, x9, 384);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1022 ldy y1, [scratch+5056]                       matrices.py:25
-  ADD(x8, x5, -64);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1024 ldx x7, [a+6336]                             saber.py:56
-  MOVK(x11, 0x112, 0);
-  AMX(14, x11); //  1154 mac16 z[1::2] += x[128] (*) y[274]           toeplitz.py:42
-  MOVZ(x9, 0x102, 0);
-  MOVK(x9, 0x13, 16);
-  AMX(14, x9); //  1158 mac16 z[1::2] += x[192] (*) y[258]           toeplitz.py:42
-  ADD(x5, x7, 4096);
-  AMX(14, x5); //  1162 mac16 z[1::2] += x[510] (*) y[114]           toeplitz.py:42
-  ADD(x13, x15, -2240);
-  AMX(14, x13); //  1166 mac16 z[1::2] += x[62] (*) y[98]             toeplitz.py:42
-  ADD(x15, x11, -2240);
-  AMX(14, x15); //  1170 mac16 z[1::2] += x[126] (*) y[82]            toeplitz.py:42
-  ADD(x16, x9, -2240);
-  AMX(14, x16); //  1174 mac16 z[1::2] += x[190] (*) y[66]            toeplitz.py:42
-  ADD(x10, x3, 1408);
-  ADD(x10, x10, 4096);
-  AMX(1, x10); //  1042 ldy y0, [scratch+5504]                       matrices.py:25
-  ADD(x8, x10, -64);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1044 ldy y7, [scratch+5440]                       matrices.py:25
-  ADD(x11, x7, 2432);
-  AMX(14, x11); //  1178 mac16 z[1::2] += x[508] (*) y[498]           toeplitz.py:42
-  ADD(x9, x6, 2432);
-  AMX(14, x9); //  1182 mac16 z[1::2] += x[60] (*) y[482]            toeplitz.py:42
-  ADD(x5, x14, 2432);
-  AMX(14, x5); //  1186 mac16 z[1::2] += x[124] (*) y[466]           toeplitz.py:42
-  ADD(x13, x12, 2432);
-  AMX(14, x13); //  1190 mac16 z[1::2] += x[188] (*) y[450]           toeplitz.py:42
-  ADD(x15, x10, 384);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  1058 ldy y2, [scratch+5888]                       matrices.py:25
-  MOVZ(x16, 0x20e0, 16);
-  MOVK(x16, 0xc02, 48);
-  AMX(18, x16); //  1194 vecint z[14] = z.u16 >> 3 round              saber.py:42
-  ADD(x10, x10, 320);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1062 ldy y1, [scratch+5824]                       matrices.py:25
-  AMX(14, x7); //  1195 mac16 z[1::2] += x[506] (*) y[114]           toeplitz.py:42
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1066 ldx x7, [constants]                          strides.py:19
-  AMX(14, x6); //  1199 mac16 z[1::2] += x[58] (*) y[98]             toeplitz.py:42
-  AMX(14, x14); //  1203 mac16 z[1::2] += x[122] (*) y[82]            toeplitz.py:42
-  AMX(14, x12); //  1207 mac16 z[1::2] += x[186] (*) y[66]            toeplitz.py:42
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x8610, 16);
-  AMX(8, x11); //  1216 extrh.x4 x[0] = z[1]                         toeplitz.py:56
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x100, 48);
-  AMX(4, x9); //  1216 ldz z1, [constants]                          strides.py:19
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x8630, 16);
-  AMX(8, x5); //  1220 extrh.x4 y[448] = z[3]                       toeplitz.py:56
-  MOVK(x7, 0xe1b0, 0);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1238 vecint z[1] += x[504] + y[432]               toeplitz.py:68
-  ADD(x13, x10, 576);
-  MOVK(x13, 0x4400, 48);
-  AMX(1, x13); //  1091 ldy y4,y5, [scratch+6400]                    pieces.py:51
-  MOVK(x7, 0x2100, 0);
-  MOVK(x7, 0x1e4, 16);
-  AMX(18, x7); //  1211 vecint z[30] += x[264] + y[256]              pieces.py:28
-  ADD(x15, x10, 704);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1095 ldy y4, [scratch+6528]                       pieces.py:51
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //  1097 ldx x4, [constants]                          strides.py:19
+  AMX(8, x8); //   966 extrh.x4 y[128] = z[10]                      toeplitz.py:56
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x8680, 16);
+  AMX(8, x10); //   970 extrh.x4 x[64] = z[8]                        toeplitz.py:56
+  MOVK(x14, 0x6090, 0);
+  MOVK(x14, 0x82e1, 16);
+  AMX(18, x14); //   988 vecint.x4 z[14] += x[88] + y[144]            toeplitz.py:68
+  ADD(x16, x3, 512);
   MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1099 ldy y3, [constants]                          strides.py:19
-  MOVK(x7, 0xe1f0, 0);
-  MOVK(x7, 0x82f0, 16);
-  AMX(18, x7); //  1234 vecint.x4 z[15] += x[56] + y[496]            toeplitz.py:68
-  AMX(0, x8); //  1101 ldx x7, [constants]                          strides.py:19
-  MOVK(x7, 0x2100, 0);
-  MOVK(x7, 0x3e6, 16);
-  AMX(18, x7); //  1212 vecint z[62] += x[392] + y[256]              saber.py:104
-  MOVK(x7, 0x2140, 0);
-  MOVK(x7, 0x2e5, 16);
-  AMX(18, x7); //  1213 vecint z[46] += x[328] + y[320]              pieces.py:28
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x8650, 16);
-  AMX(8, x10); //  1224 extrh.x4 x[320] = z[5]                       toeplitz.py:56
-  ADD(x6, x5, 4194304);
-  AMX(8, x6); //  1228 extrh.x4 y[448] = z[7]                       toeplitz.py:56
-  MOVK(x7, 0xa1a0, 0);
+  AMX(1, x16); //   960 ldy y3, [scratch+512]                        matrices.py:25
+  ADD(x9, x1, 192);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //   961 ldx x5, [a+192]                              saber.py:56
+  ADD(x11, x3, 896);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   962 ldy y5, [scratch+896]                        matrices.py:25
+  ADD(x6, x3, 832);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   963 ldy y4, [scratch+832]                        matrices.py:25
+  ADD(x5, x1, 2240);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   964 ldx x4, [a+2240]                             saber.py:56
+  MOVZ(x13, 0x6050, 0);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   992 vecint z[0] += x[24] + y[80]                 toeplitz.py:68
+  ADD(x12, x1, 384);
+  MOVK(x12, 0x4000, 48);
+  AMX(0, x12); //   965 ldx x0,x1, [a+384]                           saber.py:56
+  MOVZ(x7, 0x1d2, 0);
+  MOVK(x7, 0x10, 16);
+  AMX(14, x7); //   993 mac16 z[1::2] += x[0] (*) y[466]             toeplitz.py:42
+  MOVZ(x15, 0x1c2, 0);
+  MOVK(x15, 0x11, 16);
+  AMX(14, x15); //   997 mac16 z[1::2] += x[64] (*) y[450]            toeplitz.py:42
+  ADD(x8, x3, 448);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   967 ldy y2, [scratch+448]                        matrices.py:25
+  MOVZ(x10, 0xf8b2, 0);
+  MOVK(x10, 0x15, 16);
+  AMX(14, x10); //  1001 mac16 z[1::2] += x[382] (*) y[178]           toeplitz.py:42
+  MOVZ(x14, 0xf8a2, 0);
+  MOVK(x14, 0x16, 16);
+  AMX(14, x14); //  1005 mac16 z[1::2] += x[446] (*) y[162]           toeplitz.py:42
+  MOVZ(x16, 0xf892, 0);
+  MOVK(x16, 0x17, 16);
+  AMX(14, x16); //  1009 mac16 z[1::2] += x[510] (*) y[146]           toeplitz.py:42
+  MOVK(x7, 0xf882, 0);
+  AMX(14, x7); //  1013 mac16 z[1::2] += x[62] (*) y[130]            toeplitz.py:42
+  ADD(x9, x8, 768);
+  AMX(1, x9); //   968 ldy y2, [scratch+1216]                       matrices.py:25
+  ADD(x11, x10, -1920);
+  AMX(14, x11); //  1017 mac16 z[1::2] += x[380] (*) y[306]           toeplitz.py:42
+  ADD(x6, x14, -1920);
+  AMX(14, x6); //  1021 mac16 z[1::2] += x[444] (*) y[290]           toeplitz.py:42
+  ADD(x5, x16, -1920);
+  AMX(14, x5); //  1025 mac16 z[1::2] += x[508] (*) y[274]           toeplitz.py:42
+  ADD(x13, x3, 2240);
+  ADD(x13, x13, 4096);
+  AMX(1, x13); //  1000 ldy y0, [scratch+6336]                       pieces.py:51
+  ADD(x12, x3, 1280);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   970 ldy y3, [scratch+1280]                       matrices.py:25
+  ADD(x15, x7, -1920);
+  AMX(14, x15); //  1029 mac16 z[1::2] += x[60] (*) y[258]            toeplitz.py:42
+  ADD(x8, x3, 1664);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   971 ldy y4, [scratch+1664]                       matrices.py:25
+  ADD(x10, x10, -4096);
+  AMX(14, x10); //  1033 mac16 z[1::2] += x[378] (*) y[178]           toeplitz.py:42
+  ADD(x14, x14, -4096);
+  AMX(14, x14); //  1037 mac16 z[1::2] += x[442] (*) y[162]           toeplitz.py:42
+  ADD(x16, x16, -4096);
+  AMX(14, x16); //  1041 mac16 z[1::2] += x[506] (*) y[146]           toeplitz.py:42
+  ADD(x7, x7, -4096);
+  AMX(14, x7); //  1045 mac16 z[1::2] += x[58] (*) y[130]            toeplitz.py:42
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x86c0, 16);
+  AMX(8, x9); //   980 extrh.x4 x[0] = z[12]                        toeplitz.py:56
+  MOVZ(x11, 0x2000, 0);
+  MOVK(x11, 0xe0, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1049 vecint z[14] += x[8] + y[0]                  pieces.py:28
+  ADD(x6, x1, 2304);
+  MOVK(x6, 0x5500, 48);
+  AMX(0, x6); //   984 ldx x5,x6,x7,x0, [a+2304]                    saber.py:56
+  ADD(x5, x12, 320);
+  AMX(1, x5); //   988 ldy y3, [scratch+1600]                       matrices.py:25
+  MOVK(x10, 0xf2, 0);
+  AMX(14, x10); //  1050 mac16 z[1::2] += x[320] (*) y[242]           toeplitz.py:42
+  ADD(x13, x3, 2048);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   989 ldy y5, [scratch+2048]                       matrices.py:25
+  MOVK(x14, 0xe2, 0);
+  AMX(14, x14); //  1054 mac16 z[1::2] += x[384] (*) y[226]           toeplitz.py:42
+  ADD(x12, x3, 2368);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   990 ldy y2, [scratch+2368]                       matrices.py:25
+  MOVK(x16, 0xd2, 0);
+  AMX(14, x16); //  1058 mac16 z[1::2] += x[448] (*) y[210]           toeplitz.py:42
+  MOVK(x7, 0xc2, 0);
+  AMX(14, x7); //  1062 mac16 z[1::2] += x[0] (*) y[194]             toeplitz.py:42
+  ADD(x15, x8, 320);
+  AMX(1, x15); //   994 ldy y4, [scratch+1984]                       matrices.py:25
+  ADD(x8, x10, -1984);
+  AMX(14, x8); //  1066 mac16 z[1::2] += x[318] (*) y[306]           toeplitz.py:42
+  MOVK(x10, 0xf922, 0);
+  AMX(14, x10); //  1070 mac16 z[1::2] += x[382] (*) y[290]           toeplitz.py:42
+  ADD(x9, x16, -1984);
+  AMX(14, x9); //  1074 mac16 z[1::2] += x[446] (*) y[274]           toeplitz.py:42
+  MOVZ(x11, 0xf902, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //  1078 mac16 z[1::2] += x[510] (*) y[258]           toeplitz.py:42
+  ADD(x6, x5, 832);
+  AMX(1, x6); //  1006 ldy y3, [scratch+2432]                       matrices.py:25
+  ADD(x5, x8, -2176);
+  AMX(14, x5); //  1082 mac16 z[1::2] += x[316] (*) y[178]           toeplitz.py:42
+  ADD(x13, x10, -2176);
+  AMX(14, x13); //  1086 mac16 z[1::2] += x[380] (*) y[162]           toeplitz.py:42
+  ADD(x12, x9, -2176);
+  AMX(14, x12); //  1090 mac16 z[1::2] += x[444] (*) y[146]           toeplitz.py:42
+  ADD(x7, x11, -2176);
+  AMX(14, x7); //  1094 mac16 z[1::2] += x[508] (*) y[130]           toeplitz.py:42
+  ADD(x15, x3, 2752);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  1022 ldy y2, [scratch+2752]                       matrices.py:25
+  ADD(x8, x15, 3648);
+  MOVK(x8, 0x4400, 48);
+  AMX(1, x8); //  1023 ldy y4,y5, [scratch+6400]                    pieces.py:51
+  MOVZ(x10, 0x2100, 0);
+  MOVK(x10, 0x1e1, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1098 vecint z[30] += x[72] + y[256]               pieces.py:28
+  ADD(x9, x6, 384);
+  AMX(1, x9); //  1026 ldy y3, [scratch+2816]                       matrices.py:25
+  MOVK(x10, 0x2140, 0);
+  MOVK(x10, 0x2e2, 16);
+  AMX(18, x10); //  1099 vecint z[46] += x[136] + y[320]              pieces.py:28
+  ADD(x11, x3, 3200);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  1030 ldy y4, [scratch+3200]                       matrices.py:25
+  ADD(x6, x5, -2048);
+  AMX(14, x6); //  1100 mac16 z[1::2] += x[314] (*) y[178]           toeplitz.py:42
+  ADD(x5, x13, -2048);
+  AMX(14, x5); //  1104 mac16 z[1::2] += x[378] (*) y[162]           toeplitz.py:42
+  ADD(x13, x12, -2048);
+  AMX(14, x13); //  1108 mac16 z[1::2] += x[442] (*) y[146]           toeplitz.py:42
+  ADD(x12, x7, -2048);
+  AMX(14, x12); //  1112 mac16 z[1::2] += x[506] (*) y[130]           toeplitz.py:42
+  ADD(x7, x1, 192);
+  ADD(x7, x7, 4096);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1046 ldx x1, [a+4288]                             saber.py:56
+  ADD(x15, x7, 192);
+  MOVK(x15, 0x4700, 48);
+  AMX(0, x15); //  1047 ldx x7,x0, [a+4480]                          saber.py:56
+  ADD(x8, x9, 320);
+  AMX(1, x8); //  1049 ldy y3, [scratch+3136]                       matrices.py:25
+  ADD(x9, x7, 64);
+  MOVK(x9, 0x6200, 48);
+  AMX(0, x9); //  1050 ldx x2,x6, [a+4352]                          saber.py:56
+  ADD(x10, x7, 256);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //  1052 ldx x4, [a+4544]                             saber.py:56
+  MOVZ(x11, 0xf2, 0);
+  MOVK(x11, 0x12, 16);
+  AMX(14, x11); //  1116 mac16 z[1::2] += x[128] (*) y[242]           toeplitz.py:42
+  AMX(14, x14); //  1120 mac16 z[1::2] += x[384] (*) y[226]           toeplitz.py:42
+  AMX(14, x16); //  1124 mac16 z[1::2] += x[448] (*) y[210]           toeplitz.py:42
+  ADD(x6, x3, 3520);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  1055 ldy y2, [scratch+3520]                       matrices.py:25
+  MOVZ(x7, 0xc2, 0);
   MOVK(x7, 0x14, 16);
-  AMX(18, x7); //  1246 vecint z[1] += x[296] + y[416]               toeplitz.py:68
-  AMX(0, x9); //  1119 ldx x1, [constants]                          strides.py:19
-  MOVK(x7, 0xa1e0, 0);
-  MOVK(x7, 0x82f5, 16);
-  AMX(18, x7); //  1242 vecint.x4 z[15] += x[360] + y[480]           toeplitz.py:68
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x8690, 16);
-  AMX(8, x14); //  1232 extrh.x4 x[128] = z[9]                       toeplitz.py:56
-  ADD(x12, x5, 8388608);
-  AMX(8, x12); //  1236 extrh.x4 y[448] = z[11]                      toeplitz.py:56
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  1131 ldx x6, [constants]                          strides.py:19
-  ADD(x11, x7, -16);
-  ADD(x11, x11, -212992);
-  AMX(18, x11); //  1250 vecint.x4 z[15] += x[152] + y[464]           toeplitz.py:68
-  MOVK(x7, 0x6190, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(18, x7); //  1254 vecint z[1] += x[88] + y[400]                toeplitz.py:68
-  MOVZ(x5, 0x11c0, 0);
+  AMX(14, x7); //  1128 mac16 z[1::2] += x[256] (*) y[194]           toeplitz.py:42
+  ADD(x15, x8, 448);
+  AMX(1, x15); //  1059 ldy y3, [scratch+3584]                       matrices.py:25
+  ADD(x8, x11, -2112);
+  AMX(14, x8); //  1132 mac16 z[1::2] += x[126] (*) y[178]           toeplitz.py:42
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1063 ldx x5, [a+4352]                             saber.py:56
+  ADD(x10, x14, -2112);
+  AMX(14, x10); //  1136 mac16 z[1::2] += x[382] (*) y[162]           toeplitz.py:42
+  MOVK(x14, 0xf892, 0);
+  AMX(14, x14); //  1140 mac16 z[1::2] += x[446] (*) y[146]           toeplitz.py:42
+  ADD(x11, x6, 3008);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //  1071 ldy y7, [scratch+6528]                       pieces.py:51
+  ADD(x16, x3, 3968);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1072 ldy y5, [scratch+3968]                       matrices.py:25
+  ADD(x6, x9, 2048);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  1073 ldx x4, [a+6400]                             saber.py:56
+  ADD(x7, x3, 3904);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1074 ldy y4, [scratch+3904]                       matrices.py:25
+  ADD(x15, x12, 4096);
+  AMX(14, x15); //  1144 mac16 z[1::2] += x[510] (*) y[130]           toeplitz.py:42
+  ADD(x8, x8, -1920);
+  AMX(14, x8); //  1148 mac16 z[1::2] += x[124] (*) y[306]           toeplitz.py:42
+  ADD(x9, x10, -1920);
+  AMX(14, x9); //  1152 mac16 z[1::2] += x[380] (*) y[290]           toeplitz.py:42
+  ADD(x10, x14, -1920);
+  AMX(14, x10); //  1156 mac16 z[1::2] += x[444] (*) y[274]           toeplitz.py:42
+  ADD(x14, x7, 448);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1087 ldy y3, [scratch+4352]                       matrices.py:25
+  ADD(x11, x12, 2176);
+  AMX(14, x11); //  1160 mac16 z[1::2] += x[508] (*) y[258]           toeplitz.py:42
+  ADD(x16, x7, 384);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  1091 ldy y2, [scratch+4288]                       matrices.py:25
+  ADD(x6, x8, -2176);
+  AMX(14, x6); //  1164 mac16 z[1::2] += x[122] (*) y[178]           toeplitz.py:42
+  AMX(14, x5); //  1168 mac16 z[1::2] += x[378] (*) y[162]           toeplitz.py:42
+  ADD(x7, x1, 2304);
+  ADD(x7, x7, 4096);
+  MOVK(x7, 0x6100, 48);
+  AMX(0, x7); //  1099 ldx x1,x5, [a+6400]                          saber.py:56
+  AMX(14, x13); //  1172 mac16 z[1::2] += x[442] (*) y[146]           toeplitz.py:42
+  AMX(14, x12); //  1176 mac16 z[1::2] += x[506] (*) y[130]           toeplitz.py:42
+  ADD(x15, x16, 384);
+  AMX(1, x15); //  1101 ldy y2, [scratch+4672]                       matrices.py:25
+  ADD(x8, x14, 384);
+  AMX(1, x8); //  1102 ldy y3, [scratch+4736]                       matrices.py:25
+  ADD(x9, x7, 192);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1103 ldx x2, [a+6592]                             saber.py:56
+  ADD(x10, x7, 128);
+  MOVK(x10, 0x4600, 48);
+  AMX(0, x10); //  1104 ldx x6,x7, [a+6528]                          saber.py:56
+  ADD(x14, x14, 704);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1106 ldy y4, [scratch+5056]                       matrices.py:25
+  ADD(x11, x1, 2240);
+  ADD(x11, x11, 4096);
+  AMX(0, x11); //  1107 ldx x0, [a+6336]                             saber.py:56
+  MOVK(x6, 0xb2, 0);
+  AMX(14, x6); //  1180 mac16 z[1::2] += x[64] (*) y[178]            toeplitz.py:42
+  MOVK(x5, 0xa2, 0);
+  AMX(14, x5); //  1184 mac16 z[1::2] += x[320] (*) y[162]           toeplitz.py:42
+  MOVK(x13, 0x92, 0);
+  AMX(14, x13); //  1188 mac16 z[1::2] += x[384] (*) y[146]           toeplitz.py:42
+  MOVZ(x16, 0x82, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //  1192 mac16 z[1::2] += x[128] (*) y[130]           toeplitz.py:42
+  ADD(x7, x8, 384);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  1117 ldy y5, [scratch+5120]                       matrices.py:25
+  ADD(x12, x15, 768);
+  AMX(1, x12); //  1118 ldy y2, [scratch+5440]                       matrices.py:25
+  ADD(x15, x6, -1920);
+  AMX(14, x15); //  1196 mac16 z[1::2] += x[62] (*) y[306]            toeplitz.py:42
+  ADD(x8, x5, -1920);
+  AMX(14, x8); //  1200 mac16 z[1::2] += x[318] (*) y[290]           toeplitz.py:42
+  MOVK(x5, 0xf912, 0);
+  AMX(14, x5); //  1204 mac16 z[1::2] += x[382] (*) y[274]           toeplitz.py:42
+  MOVK(x13, 0xf902, 0);
+  AMX(14, x13); //  1208 mac16 z[1::2] += x[446] (*) y[258]           toeplitz.py:42
+  ADD(x9, x12, 64);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1133 ldy y3, [scratch+5504]                       matrices.py:25
+  ADD(x10, x6, -4096);
+  AMX(14, x10); //  1212 mac16 z[1::2] += x[60] (*) y[178]            toeplitz.py:42
+  ADD(x14, x8, -2176);
+  AMX(14, x14); //  1216 mac16 z[1::2] += x[316] (*) y[162]           toeplitz.py:42
+  ADD(x11, x5, -2176);
+  AMX(14, x11); //  1220 mac16 z[1::2] += x[380] (*) y[146]           toeplitz.py:42
+  ADD(x6, x16, 323584);
+  AMX(14, x6); //  1224 mac16 z[1::2] += x[444] (*) y[130]           toeplitz.py:42
+  ADD(x16, x7, 768);
+  AMX(1, x16); //  1149 ldy y5, [scratch+5888]                       matrices.py:25
+  ADD(x7, x12, 384);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1150 ldy y4, [scratch+5824]                       matrices.py:25
+  ADD(x12, x10, -1920);
+  AMX(14, x12); //  1228 mac16 z[1::2] += x[58] (*) y[306]            toeplitz.py:42
+  ADD(x15, x8, -4096);
+  AMX(14, x15); //  1232 mac16 z[1::2] += x[314] (*) y[290]           toeplitz.py:42
+  ADD(x8, x5, -4096);
+  AMX(14, x8); //  1236 mac16 z[1::2] += x[378] (*) y[274]           toeplitz.py:42
+  ADD(x5, x6, -1920);
+  AMX(14, x5); //  1240 mac16 z[1::2] += x[442] (*) y[258]           toeplitz.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x8610, 16);
+  AMX(8, x13); //  1246 extrh.x4 x[384] = z[1]                       toeplitz.py:56
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x8630, 16);
+  AMX(8, x9); //  1250 extrh.x4 y[128] = z[3]                       toeplitz.py:56
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //  1173 ldx x4, [constants]                          toeplitz.py:55
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  1180 ldx x5, [constants]                          toeplitz.py:55
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //  1187 ldx x2, [constants]                          toeplitz.py:55
+  MOVZ(x11, 0xe0b0, 0);
+  MOVK(x11, 0x82f6, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1267 vecint.x4 z[15] += x[440] + y[176]           toeplitz.py:68
+  MOVK(x14, 0x100, 48);
+  AMX(4, x14); //  1254 ldz z1, [constants]                          toeplitz.py:55
+  MOVK(x11, 0xe070, 0);
+  MOVK(x11, 0x15, 16);
+  AMX(18, x11); //  1271 vecint z[1] += x[376] + y[112]               toeplitz.py:68
+  ADD(x6, x9, 4194304);
+  AMX(8, x6); //  1255 extrh.x4 y[128] = z[7]                       toeplitz.py:56
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //  1194 ldx x7, [constants]                          toeplitz.py:55
+  MOVK(x11, 0x21c0, 0);
+  MOVK(x11, 0x3e3, 16);
+  AMX(18, x11); //  1244 vecint z[62] += x[200] + y[448]              saber.py:104
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x8650, 16);
+  AMX(8, x7); //  1259 extrh.x4 x[192] = z[5]                       toeplitz.py:56
+  MOVK(x11, 0xa0a0, 0);
+  MOVK(x11, 0x82f3, 16);
+  AMX(18, x11); //  1276 vecint.x4 z[15] += x[232] + y[160]           toeplitz.py:68
+  AMX(0, x10); //  1201 ldx x4, [constants]                          toeplitz.py:55
+  MOVK(x11, 0xa060, 0);
+  MOVK(x11, 0x12, 16);
+  AMX(18, x11); //  1280 vecint z[1] += x[168] + y[96]                toeplitz.py:68
+  ADD(x12, x9, 8388608);
+  AMX(8, x12); //  1263 extrh.x4 y[128] = z[11]                      toeplitz.py:56
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x8690, 16);
+  AMX(8, x15); //  1267 extrh.x4 x[0] = z[9]                         toeplitz.py:56
+  ADD(x8, x11, 4080);
+  ADD(x8, x8, 307200);
+  AMX(18, x8); //  1288 vecint z[1] += x[472] + y[80]                toeplitz.py:68
+  MOVK(x11, 0x6090, 0);
+  MOVK(x11, 0x82f0, 16);
+  AMX(18, x11); //  1284 vecint.x4 z[15] += x[24] + y[144]            toeplitz.py:68
+  MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x86d0, 16);
-  AMX(8, x5); //  1240 extrh.x4 x[448] = z[13]                      toeplitz.py:56
-  MOVK(x10, 0x400, 16);
-  AMX(8, x10); //  1194 extrh x[320] = z[0]                          toeplitz.py:69
-  AMX(0, x16); //  1147 ldx x3, [constants]                          strides.py:19
-  ADD(x13, x15, -256);
-  AMX(0, x13); //  1149 ldx x4, [scratch+6272]                       pieces.py:51
-  MOVK(x7, 0x2100, 0);
-  MOVK(x7, 0x3f2, 16);
-  AMX(18, x7); //  1257 vecint z[63] += x[136] + y[256]              saber.py:104
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x4c0, 16);
-  AMX(8, x15); //  1211 extrh y[256] = z[12]                         toeplitz.py:56
-  MOVK(x11, 0xc8, 0);
-  MOVK(x11, 0x3f5, 16);
-  AMX(18, x11); //  1261 vecint z[63] += x[320] + y[200]              saber.py:104
-  MOVZ(x6, 0x3f4, 16);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1265 vecint z[63] += x[256] + 0                   saber.py:104
-  ADD(x9, x0, 256);
-  MOVK(x9, 0xe00, 48);
-  AMX(5, x9); //  1212 stz z14, [out+256]                           saber.py:42
-  ADD(x14, x3, 2304);
-  ADD(x14, x14, 4096);
-  AMX(1, x14); //  1167 ldy y0, [scratch+6400]                       pieces.py:51
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x410, 16);
-  AMX(8, x12); //  1263 extrh y[64] = z[1]                           toeplitz.py:69
-  MOVK(x6, 0x2040, 0);
-  MOVK(x6, 0x3e6, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(18, x6); //  1277 vecint z[62] -= x[392] + y[64]               saber.py:104
-  MOVZ(x8, 0x21e0, 16);
-  MOVK(x8, 0xc02, 48);
-  AMX(18, x8); //  1215 vecint z[30] = z.u16 >> 3 round              saber.py:42
-  ADD(x5, x14, -64);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  1179 ldy y6, [scratch+6336]                       pieces.py:51
-  MOVK(x7, 0x2180, 0);
-  MOVK(x7, 0xf7, 16);
-  AMX(18, x7); //  1258 vecint z[15] += x[456] + y[384]              pieces.py:28
-  MOVK(x11, 0x2140, 0);
-  MOVK(x11, 0x2f1, 16);
-  AMX(18, x11); //  1259 vecint z[47] += x[72] + y[320]               pieces.py:28
-  MOVK(x8, 0x23f0, 16);
-  AMX(18, x8); //  1269 vecint z[63] = z.u16 >> 3 round              saber.py:42
-  ADD(x10, x0, 320);
-  MOVK(x10, 0x1e00, 48);
-  AMX(5, x10); //  1244 stz z30, [out+320]                           saber.py:42
-  MOVK(x8, 0x22e0, 16);
-  AMX(18, x8); //  1217 vecint z[46] = z.u16 >> 3 round              saber.py:42
-  MOVZ(x16, 0x3e4, 16);
-  MOVK(x16, 0x8005, 32);
+  AMX(8, x5); //  1271 extrh.x4 x[320] = z[13]                      toeplitz.py:56
+  AMX(0, x14); //  1225 ldx x1, [constants]                          toeplitz.py:55
+  ADD(x13, x3, 2432);
+  ADD(x13, x13, 4096);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //  1226 ldy y3, [scratch+6528]                       pieces.py:51
+  MOVK(x8, 0x20c0, 0);
+  MOVK(x8, 0x3f0, 16);
+  AMX(18, x8); //  1291 vecint z[63] += x[8] + y[192]                saber.py:104
+  ADD(x9, x13, -256);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1229 ldx x2, [scratch+6272]                       pieces.py:51
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(8, x6); //  1244 extrh y[448] = z[12]                         toeplitz.py:56
+  MOVK(x7, 0x400, 16);
+  AMX(8, x7); //  1245 extrh x[192] = z[0]                          toeplitz.py:69
+  MOVK(x11, 0x188, 0);
+  MOVK(x11, 0x3f3, 16);
+  AMX(18, x11); //  1295 vecint z[63] += x[192] + y[392]              saber.py:104
+  MOVZ(x16, 0x3f2, 16);
+  MOVK(x16, 0x5, 32);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1283 vecint z[62] -= x[256] + 0                   saber.py:104
-  MOVK(x8, 0x23e0, 16);
-  AMX(18, x8); //  1287 vecint z[62] = z.u16 >> 3 round              saber.py:42
-  MOVK(x8, 0xa0f0, 16);
-  AMX(18, x8); //  1263 vecint.x2 z[15] = z.u16 >> 3 round           saber.py:42
-  ADD(x13, x0, 128);
-  MOVK(x13, 0x2f00, 48);
-  AMX(5, x13); //  1273 stz z47, [out+128]                           saber.py:42
-  ADD(x15, x7, 3712);
-  ADD(x15, x15, 16314368);
-  AMX(18, x15); //  1260 vecint z[31] += x[8] + y[0]                  pieces.py:28
-  MOVK(x8, 0x21f0, 16);
-  AMX(18, x8); //  1266 vecint z[31] = z.u16 >> 3 round              saber.py:42
-  ADD(x9, x0, 0);
-  MOVK(x9, 0xf00, 48);
-  AMX(5, x9); //  1274 stz z15, [out]                               saber.py:42
+  AMX(18, x16); //  1299 vecint z[63] += x[128] + 0                   saber.py:104
+  MOVZ(x10, 0x23f0, 16);
+  MOVK(x10, 0xc02, 48);
+  AMX(18, x10); //  1303 vecint z[63] = z.u16 >> 3 round              saber.py:42
+  ADD(x12, x0, 192);
+  MOVK(x12, 0x3f00, 48);
+  AMX(5, x12); //  1309 stz z63, [out+192]                           saber.py:42
+  MOVK(x10, 0x22e0, 16);
+  AMX(18, x10); //  1246 vecint z[46] = z.u16 >> 3 round              saber.py:42
+  ADD(x15, x0, 384);
+  MOVK(x15, 0x2e00, 48);
+  AMX(5, x15); //  1252 stz z46, [out+384]                           saber.py:42
+  MOVK(x10, 0x21e0, 16);
+  AMX(18, x10); //  1247 vecint z[30] = z.u16 >> 3 round              saber.py:42
+  MOVK(x10, 0x20e0, 16);
+  AMX(18, x10); //  1248 vecint z[14] = z.u16 >> 3 round              saber.py:42
+  MOVK(x8, 0x2000, 0);
+  MOVK(x8, 0xf5, 16);
+  AMX(18, x8); //  1292 vecint z[15] += x[328] + y[0]                pieces.py:28
+  ADD(x5, x0, 320);
+  MOVK(x5, 0x1e00, 48);
+  AMX(5, x5); //  1253 stz z30, [out+320]                           saber.py:42
+  ADD(x14, x13, -64);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1253 ldy y5, [scratch+6464]                       pieces.py:51
+  ADD(x13, x11, -72);
+  ADD(x13, x13, -16506880);
+  AMX(18, x13); //  1293 vecint z[47] += x[456] + y[320]              pieces.py:28
+  MOVK(x10, 0xa0f0, 16);
+  AMX(18, x10); //  1297 vecint.x2 z[15] = z.u16 >> 3 round           saber.py:42
+  ADD(x9, x0, 128);
+  MOVK(x9, 0x2f00, 48);
+  AMX(5, x9); //  1304 stz z47, [out+128]                           saber.py:42
+  ADD(x6, x14, -64);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  1256 ldy y4, [scratch+6400]                       pieces.py:51
+  MOVK(x11, 0x2100, 0);
+  MOVK(x11, 0x1f6, 16);
+  AMX(18, x11); //  1294 vecint z[31] += x[392] + y[256]              pieces.py:28
+  ADD(x7, x0, 0);
+  MOVK(x7, 0xf00, 48);
+  AMX(5, x7); //  1305 stz z15, [out]                               saber.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x410, 16);
+  AMX(8, x16); //  1294 extrh y[64] = z[1]                           toeplitz.py:69
+  MOVK(x8, 0x2040, 0);
+  MOVK(x8, 0x3e4, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(18, x8); //  1314 vecint z[62] -= x[264] + y[64]               saber.py:104
+  MOVZ(x12, 0x3e2, 16);
+  MOVK(x12, 0x8005, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1318 vecint z[62] -= x[128] + 0                   saber.py:104
+  MOVK(x10, 0x23e0, 16);
+  AMX(18, x10); //  1322 vecint z[62] = z.u16 >> 3 round              saber.py:42
+  ADD(x15, x0, 448);
+  MOVK(x15, 0x3e00, 48);
+  AMX(5, x15); //  1328 stz z62, [out+448]                           saber.py:42
+  ADD(x5, x0, 256);
+  MOVK(x5, 0xe00, 48);
+  AMX(5, x5); //  1281 stz z14, [out+256]                           saber.py:42
+  MOVK(x10, 0x21f0, 16);
+  AMX(18, x10); //  1300 vecint z[31] = z.u16 >> 3 round              saber.py:42
   ADD(x14, x0, 64);
   MOVK(x14, 0x1f00, 48);
-  AMX(5, x14); //  1275 stz z31, [out+64]                            saber.py:42
-  ADD(x12, x0, 448);
-  MOVK(x12, 0x3e00, 48);
-  AMX(5, x12); //  1296 stz z62, [out+448]                           saber.py:42
-  ADD(x6, x0, 384);
-  MOVK(x6, 0x2e00, 48);
-  AMX(5, x6); //  1245 stz z46, [out+384]                           saber.py:42
-  ADD(x5, x0, 192);
-  MOVK(x5, 0x3f00, 48);
-  AMX(5, x5); //  1278 stz z63, [out+192]                           saber.py:42
-  ADD(x7, x1, 2624);
-  ADD(x7, x7, 4096);
-  MOVK(x7, 0x200, 48);
-  ADD(x11, x5, 768);
-  ADD(x10, x4, 64);
-  MOVK(x10, 0x400, 48);
-  MOVZ(x16, 0x100, 0);
-  MOVK(x16, 0x906, 16);
-  MOVK(x16, 0x8000, 48);
-  ADD(x13, x3, 320);
-  ADD(x13, x13, 8192);
-  MOVK(x13, 0x700, 48);
-  ADD(x15, x13, -128);
-  MOVK(x15, 0x600, 48);
+  AMX(5, x14); //  1306 stz z31, [out+64]                            saber.py:42
+  ADD(x13, x1, 2944);
+  ADD(x13, x13, 4096);
+  MOVK(x13, 0x600, 48);
+  ADD(x9, x9, 768);
+  MOVZ(x6, 0x3810, 16);
+  ADD(x11, x4, 64);
+  MOVK(x11, 0x700, 48);
+  ADD(x7, x3, 192);
+  ADD(x7, x7, 8192);
+  MOVK(x7, 0x500, 48);
+  ADD(x16, x7, -384);
+  MOVK(x16, 0x300, 48);
   MOVZ(x8, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x7); //  1217 ldx x2, [a+512*i0+6720]                      saber.py:56
-    AMX(1, x10); //  1219 ldy y4, [constants+64]                       saber.py:56
-    ADD(x9, x7, -1664);
-    ADD(x9, x9, -4096);
-    MOVK(x9, 0x600, 48);
-    AMX(0, x9); //  1221 ldx x6, [a+512*i0+960]                       saber.py:56
-    AMX(14, x16); //  1247 mac16 z[16] = x[384] * y[256]                saber.py:56
+    AMX(1, x13); //  1285 ldy y6, [a+512*i0+7040]                      saber.py:56
+    ADD(x12, x13, -2176);
+    ADD(x12, x12, -4096);
+    MOVK(x12, 0x4000, 48);
+    AMX(1, x12); //  1286 ldy y0,y1, [a+512*i0+768]                    saber.py:56
+    ADD(x15, x12, 128);
+    MOVK(x15, 0x400, 48);
+    AMX(1, x15); //  1288 ldy y4, [a+512*i0+896]                       saber.py:56
+    AMX(14, x6); //  1310 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+    ADD(x5, x13, -1984);
+    AMX(0, x5); //  1289 ldx x6, [a+512*i0+5056]                      saber.py:56
+    ADD(x10, x5, -2240);
+    MOVK(x10, 0x4200, 48);
+    AMX(1, x10); //  1290 ldy y2,y3, [a+512*i0+2816]                   saber.py:56
+    AMX(1, x11); //  1292 ldy y7, [constants+64]                       saber.py:56
+    MOVZ(x14, 0x1c0, 0);
+    MOVK(x14, 0xb36, 16);
+    MOVK(x14, 0x8000, 48);
+    AMX(14, x14); //  1315 mac16 z[51] = x[384] * y[448]                saber.py:56
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x730, 16);
+    AMX(8, x12); //  1321 extrh x[320] = z[51]                         saber.py:56
+    ADD(x15, x10, -2304);
+    AMX(0, x15); //  1293 ldx x2,x3, [a+512*i0+512]                    saber.py:56
+    MOVZ(x5, 0x32, 16);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //  1316 vecint z[3] += x[128] + y[0]                 pieces.py:62
+    ADD(x10, x5, 64);
+    ADD(x10, x10, 2162688);
+    AMX(18, x10); //  1317 vecint z[5] += x[192] + y[64]                pieces.py:62
+    ADD(x14, x13, -256);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  1295 ldx x3, [a+512*i0+6784]                      saber.py:56
+    ADD(x12, x15, 128);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //  1296 ldx x7, [a+512*i0+640]                       saber.py:56
+    ADD(x15, x13, -4096);
+    MOVK(x15, 0x0, 48);
+    AMX(1, x15); //  1297 ldy y0, [a+512*i0+2944]                      saber.py:56
+    ADD(x5, x13, -64);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //  1298 ldy y1, [a+512*i0+6976]                      saber.py:56
+    ADD(x10, x13, -2240);
+    MOVK(x10, 0x500, 48);
+    AMX(1, x10); //  1299 ldy y5, [a+512*i0+4800]                      saber.py:56
+    ADD(x14, x10, -2112);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1300 ldx x2, [a+512*i0+2688]                      saber.py:56
+    MOVZ(x12, 0x112, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1319 vecint z[17] += x[128] + y[0]                pieces.py:62
+    ADD(x15, x12, 320);
+    ADD(x15, x15, 4390912);
+    AMX(18, x15); //  1338 vecint z[21] += x[320] + y[320]              pieces.py:62
+    ADD(x5, x15, 8454144);
+    AMX(18, x5); //  1320 vecint z[29] += x[384] + y[320]              pieces.py:62
+    AMX(2, x7); //  1338 stx x5, [scratch+8384]                       saber.py:56
+    ADD(x10, x3, 640);
+    MOVK(x10, 0x500, 48);
+    AMX(1, x10); //  1301 ldy y5, [scratch+640]                        matrices.py:25
+    ADD(x14, x13, 64);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //  1302 ldx x5, [a+512*i0+7104]                      saber.py:56
+    ADD(x12, x12, -3840);
+    ADD(x12, x12, -10153984);
+    AMX(18, x12); //  1321 vecint z[7] += x[448] + y[256]               pieces.py:62
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0xb55, 16);
+    MOVK(x15, 0x8000, 48);
+    AMX(14, x15); //  1323 mac16 z[53] = x[320] * y[448]                saber.py:56
+    MOVK(x12, 0x180, 0);
+    MOVK(x12, 0x253, 16);
+    AMX(18, x12); //  1324 vecint z[37] += x[192] + y[384]              pieces.py:62
+    MOVZ(x5, 0x11c0, 0);
+    MOVK(x5, 0x650, 16);
+    AMX(8, x5); //  1330 extrh x[448] = z[37]                         pieces.py:63
+    ADD(x10, x13, -1984);
+    ADD(x10, x10, -4096);
+    AMX(0, x10); //  1305 ldx x6, [a+512*i0+960]                       saber.py:56
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x5d0, 16);
+    AMX(8, x14); //  1326 extrh x[192] = z[29]                         pieces.py:63
+    ADD(x15, x10, -256);
+    AMX(1, x15); //  1306 ldy y6, [a+512*i0+704]                       saber.py:56
+    ADD(x12, x13, -2304);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //  1307 ldx x4, [a+512*i0+4736]                      saber.py:56
+    MOVZ(x5, 0x1000, 0);
+    MOVK(x5, 0x450, 16);
+    AMX(8, x5); //  1323 extrh x[0] = z[5]                            pieces.py:63
+    MOVZ(x10, 0x180, 0);
+    MOVK(x10, 0x96, 16);
+    MOVK(x10, 0x1, 48);
+    AMX(18, x10); //  1325 vecint z[9] += x[384] + y[384]               pieces.py:62
+    ADD(x14, x16, -896);
+    AMX(2, x14); //  1343 stx x3, [scratch+7104]                       pieces.py:63
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x510, 16);
+    AMX(8, x15); //  1325 extrh x[128] = z[17]                         pieces.py:63
+    ADD(x12, x7, -512);
+    MOVK(x12, 0x200, 48);
+    AMX(2, x12); //  1342 stx x2, [scratch+7872]                       pieces.py:63
+    ADD(x5, x3, 192);
+    AMX(1, x5); //  1311 ldy y0, [scratch+192]                        matrices.py:25
+    MOVZ(x10, 0x1c0, 0);
+    MOVK(x10, 0x906, 16);
+    MOVK(x10, 0x8000, 48);
+    AMX(14, x10); //  1326 mac16 z[16] = x[384] * y[448]                saber.py:56
     MOVZ(x14, 0x1040, 0);
     MOVK(x14, 0x500, 16);
-    AMX(8, x14); //  1256 extrh x[64] = z[16]                          saber.py:56
-    ADD(x12, x7, -1920);
-    ADD(x12, x12, -4096);
-    AMX(1, x12); //  1223 ldy y2, [a+512*i0+704]                       saber.py:56
-    MOVZ(x6, 0x3810, 16);
-    AMX(14, x6); //  1279 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-    MOVZ(x5, 0x80, 0);
-    MOVK(x5, 0x11, 16);
-    MOVK(x5, 0x1, 48);
-    AMX(18, x5); //  1284 vecint z[1] += x[64] + y[128]                pieces.py:62
-    ADD(x9, x12, -192);
-    MOVK(x9, 0x4300, 48);
-    AMX(0, x9); //  1225 ldx x3,x4, [a+512*i0+512]                    saber.py:56
-    ADD(x14, x7, -1984);
-    MOVK(x14, 0x0, 48);
-    AMX(0, x14); //  1229 ldx x0, [a+512*i0+4736]                      saber.py:56
-    ADD(x12, x7, -3712);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //  1231 ldx x7, [a+512*i0+3008]                      saber.py:56
-    ADD(x6, x12, -2240);
-    MOVK(x6, 0x4600, 48);
-    AMX(1, x6); //  1233 ldy y6,y7, [a+512*i0+768]                    saber.py:56
-    ADD(x5, x7, 384);
-    MOVK(x5, 0x500, 48);
-    AMX(0, x5); //  1237 ldx x5, [a+512*i0+7104]                      saber.py:56
-    ADD(x9, x7, 256);
-    MOVK(x9, 0x300, 48);
-    AMX(1, x9); //  1239 ldy y3, [a+512*i0+6976]                      saber.py:56
-    ADD(x14, x7, -3968);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //  1241 ldy y5, [a+512*i0+2752]                      saber.py:56
-    MOVZ(x12, 0x180, 0);
-    MOVK(x12, 0x33, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1285 vecint z[3] += x[192] + y[384]               pieces.py:62
-    MOVK(x12, 0xc0, 0);
-    MOVK(x12, 0x232, 16);
-    AMX(18, x12); //  1286 vecint z[35] += x[128] + y[192]              pieces.py:62
-    ADD(x6, x7, -3904);
-    MOVK(x6, 0x4000, 48);
-    AMX(1, x6); //  1243 ldy y0,y1, [a+512*i0+2816]                   saber.py:56
-    MOVK(x12, 0x1c0, 0);
-    MOVK(x12, 0x54, 16);
-    AMX(18, x12); //  1288 vecint z[5] += x[256] + y[448]               pieces.py:62
-    ADD(x5, x7, -1728);
-    MOVK(x5, 0x600, 48);
-    AMX(1, x5); //  1247 ldy y6, [a+512*i0+4992]                      saber.py:56
-    ADD(x9, x12, 3776);
-    ADD(x9, x9, 4321280);
-    AMX(18, x9); //  1289 vecint z[9] += x[384] + y[128]               pieces.py:62
-    ADD(x14, x16, 0);
-    MOVK(x14, 0xb17, 16);
-    AMX(14, x14); //  1290 mac16 z[49] = x[448] * y[256]                saber.py:56
-    ADD(x6, x5, -2432);
-    MOVK(x6, 0x4200, 48);
-    AMX(0, x6); //  1249 ldx x2,x3, [a+512*i0+2560]                   saber.py:56
-    MOVK(x12, 0x180, 0);
-    MOVK(x12, 0x1b0, 16);
-    AMX(18, x12); //  1291 vecint z[27] += x[0] + y[384]                pieces.py:62
-    ADD(x5, x7, -1664);
-    MOVK(x5, 0x0, 48);
-    AMX(0, x5); //  1253 ldx x0, [a+512*i0+5056]                      saber.py:56
-    ADD(x9, x9, 4032);
-    ADD(x9, x9, 6090752);
-    AMX(18, x9); //  1292 vecint z[15] += x[192] + y[64]               pieces.py:62
-    ADD(x14, x7, -1920);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //  1255 ldy y1, [a+512*i0+4800]                      saber.py:56
-    ADD(x6, x9, 14483456);
-    AMX(18, x6); //  1293 vecint z[29] += x[0] + y[64]                 pieces.py:62
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x450, 16);
-    AMX(8, x12); //  1297 extrh x[192] = z[5]                          pieces.py:63
-    MOVZ(x5, 0xd2, 16);
-    MOVK(x5, 0x1, 48);
-    AMX(18, x5); //  1294 vecint z[13] += x[128] + y[0]                pieces.py:62
-    ADD(x9, x7, -1856);
-    MOVK(x9, 0x4600, 48);
-    AMX(1, x9); //  1257 ldy y6,y7, [a+512*i0+4864]                   saber.py:56
-    ADD(x14, x7, 128);
-    MOVK(x14, 0x0, 48);
-    AMX(1, x14); //  1261 ldy y0, [a+512*i0+6848]                      saber.py:56
-    ADD(x6, x5, 320);
-    ADD(x6, x6, 6619136);
-    AMX(18, x6); //  1295 vecint z[19] += x[448] + y[320]              pieces.py:62
-    ADD(x12, x16, 0);
-    MOVK(x12, 0xb55, 16);
-    AMX(14, x12); //  1296 mac16 z[53] = x[320] * y[256]                saber.py:56
-    ADD(x5, x9, -3968);
-    MOVK(x5, 0x300, 48);
-    AMX(1, x5); //  1263 ldy y3, [a+512*i0+896]                       saber.py:56
-    ADD(x9, x5, -256);
-    MOVK(x9, 0x400, 48);
-    AMX(0, x9); //  1265 ldx x4, [a+512*i0+640]                       saber.py:56
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x750, 16);
-    AMX(8, x14); //  1305 extrh x[448] = z[53]                         saber.py:56
-    MOVZ(x6, 0x1f7, 16);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //  1319 vecint z[31] += x[448] + y[0]                pieces.py:62
-    AMX(2, x13); //  1319 stx x7, [scratch+8512]                       saber.py:56
-    ADD(x12, x7, 64);
+    AMX(8, x14); //  1332 extrh x[64] = z[16]                          saber.py:56
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x490, 16);
+    AMX(8, x15); //  1331 extrh x[384] = z[9]                          pieces.py:63
+    ADD(x12, x7, -1344);
     MOVK(x12, 0x600, 48);
-    AMX(0, x12); //  1267 ldx x6, [a+512*i0+6784]                      saber.py:56
-    ADD(x5, x7, 320);
-    AMX(1, x5); //  1269 ldy y2, [a+512*i0+7040]                      saber.py:56
-    ADD(x9, x6, 8257536);
-    AMX(18, x9); //  1297 vecint z[39] += x[320] + y[0]                pieces.py:62
-    ADD(x14, x7, -2112);
-    AMX(0, x14); //  1271 ldx x2, [a+512*i0+4608]                      saber.py:56
-    MOVK(x6, 0xc0, 0);
-    MOVK(x6, 0x74, 16);
-    AMX(18, x6); //  1298 vecint z[7] += x[256] + y[192]               pieces.py:62
-    ADD(x12, x7, -4032);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //  1273 ldx x4, [a+512*i0+2688]                      saber.py:56
-    ADD(x5, x7, -3776);
-    MOVK(x5, 0x300, 48);
-    AMX(1, x5); //  1275 ldy y3, [a+512*i0+2944]                      saber.py:56
-    ADD(x9, x6, 10485760);
-    AMX(18, x9); //  1299 vecint z[17] += x[256] + y[192]              pieces.py:62
-    MOVK(x6, 0x80, 0);
-    MOVK(x6, 0x256, 16);
-    AMX(18, x6); //  1300 vecint z[37] += x[384] + y[128]              pieces.py:62
-    ADD(x14, x3, 0);
-    MOVK(x14, 0x4200, 48);
-    AMX(1, x14); //  1277 ldy y2,y3, [scratch]                         matrices.py:25
-    ADD(x12, x12, 1984);
-    AMX(0, x12); //  1281 ldx x4, [a+512*i0+4672]                      saber.py:56
-    MOVZ(x5, 0x11c0, 0);
-    MOVK(x5, 0x410, 16);
-    AMX(8, x5); //  1293 extrh x[448] = z[1]                          pieces.py:63
-    ADD(x9, x16, 0);
-    MOVK(x9, 0xb30, 16);
-    AMX(14, x9); //  1301 mac16 z[51] = x[0] * y[256]                  saber.py:56
-    ADD(x6, x6, -3840);
-    ADD(x6, x6, -14938112);
-    AMX(18, x6); //  1302 vecint z[23] += x[128] + y[384]              pieces.py:62
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x490, 16);
-    AMX(8, x14); //  1298 extrh x[128] = z[9]                          pieces.py:63
-    ADD(x12, x6, 64);
-    ADD(x12, x12, 2228224);
-    AMX(18, x12); //  1304 vecint z[25] += x[256] + y[448]              pieces.py:62
-    ADD(x5, x3, 640);
-    MOVK(x5, 0x600, 48);
-    AMX(1, x5); //  1283 ldy y6, [scratch+640]                        matrices.py:25
-    MOVZ(x9, 0x1100, 0);
-    MOVK(x9, 0x4d0, 16);
-    AMX(8, x9); //  1303 extrh x[256] = z[13]                         pieces.py:63
-    ADD(x6, x3, 192);
-    MOVK(x6, 0x700, 48);
-    AMX(1, x6); //  1285 ldy y7, [scratch+192]                        matrices.py:25
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x710, 16);
-    AMX(8, x14); //  1299 extrh x[384] = z[49]                         saber.py:56
-    ADD(x12, x15, -128);
-    AMX(2, x12); //  1313 stx x6, [scratch+8256]                       saber.py:56
-    ADD(x5, x7, -64);
-    MOVK(x5, 0x0, 48);
-    AMX(0, x5); //  1287 ldx x0, [a+512*i0+6656]                      saber.py:56
-    ADD(x9, x5, 256);
-    AMX(1, x9); //  1289 ldy y0, [a+512*i0+6912]                      saber.py:56
-    MOVZ(x6, 0x140, 0);
-    MOVK(x6, 0xb6, 16);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //  1313 vecint z[11] += x[384] + y[320]              pieces.py:62
-    ADD(x14, x7, -2048);
-    ADD(x14, x14, -4096);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1291 ldx x5, [a+512*i0+576]                       saber.py:56
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x730, 16);
-    AMX(8, x12); //  1310 extrh x[384] = z[51]                         saber.py:56
-    ADD(x5, x13, -768);
-    MOVK(x5, 0x400, 48);
-    AMX(2, x5); //  1317 stx x4, [scratch+7744]                       pieces.py:63
-    MOVZ(x9, 0x1100, 0);
-    MOVK(x9, 0x630, 16);
-    AMX(8, x9); //  1295 extrh x[256] = z[35]                         pieces.py:63
-    MOVZ(x6, 0x210, 16);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //  1312 vecint z[33] += x[0] + y[0]                  pieces.py:62
-    ADD(x14, x13, -1344);
-    MOVK(x14, 0x300, 48);
-    AMX(2, x14); //  1311 stx x3, [scratch+7168]                       pieces.py:63
-    ADD(x12, x3, 576);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  1293 ldy y5, [scratch+576]                        matrices.py:25
-    MOVZ(x5, 0x1000, 0);
-    MOVK(x5, 0x430, 16);
-    AMX(8, x5); //  1294 extrh x[0] = z[3]                            pieces.py:63
-    ADD(x9, x6, -4032);
-    ADD(x9, x9, -12185600);
-    AMX(18, x9); //  1324 vecint z[21] += x[384] + y[64]               pieces.py:62
-    ADD(x6, x3, 960);
-    MOVK(x6, 0x100, 48);
-    AMX(1, x6); //  1295 ldy y1, [scratch+960]                        matrices.py:25
-    ADD(x14, x13, -1600);
-    MOVK(x14, 0x200, 48);
-    AMX(2, x14); //  1312 stx x2, [scratch+6912]                       pieces.py:63
-    ADD(x12, x3, 256);
-    AMX(1, x12); //  1297 ldy y0, [scratch+256]                        matrices.py:25
-    MOVZ(x5, 0x1f2, 0);
-    MOVK(x5, 0x800, 16);
-    AMX(14, x5); //  1320 mac16 z[0::2] = x[0] (*) y[498]              toeplitz.py:42
-    ADD(x9, x13, 384);
-    AMX(2, x9); //  1307 stx x7, [scratch+8896]                       pieces.py:63
-    MOVZ(x6, 0x1e2, 0);
-    MOVK(x6, 0x3, 16);
-    AMX(14, x6); //  1325 mac16 z[0::2] += x[192] (*) y[482]           toeplitz.py:42
-    ADD(x14, x13, -1792);
-    MOVK(x14, 0x400, 48);
-    AMX(2, x14); //  1310 stx x4, [scratch+6720]                       pieces.py:63
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x670, 16);
-    AMX(8, x12); //  1306 extrh x[256] = z[39]                         pieces.py:63
-    ADD(x5, x14, 320);
-    AMX(2, x5); //  1320 stx x4, [scratch+7040]                       pieces.py:63
-    MOVK(x12, 0x4f0, 16);
-    AMX(8, x12); //  1301 extrh x[256] = z[15]                         pieces.py:63
-    AMX(2, x15); //  1324 stx x6, [scratch+8384]                       saber.py:56
-    ADD(x9, x14, 1280);
-    AMX(2, x9); //  1315 stx x4, [scratch+8000]                       pieces.py:63
-    ADD(x6, x12, 14680064);
-    AMX(8, x6); //  1302 extrh x[256] = z[29]                         pieces.py:63
-    ADD(x14, x14, 384);
-    AMX(2, x14); //  1316 stx x4, [scratch+7104]                       pieces.py:63
-    ADD(x5, x12, 12582912);
-    AMX(8, x5); //  1300 extrh x[256] = z[27]                         pieces.py:63
-    ADD(x12, x9, -768);
-    AMX(2, x12); //  1314 stx x4, [scratch+7232]                       pieces.py:63
-    ADD(x9, x7, -2112);
-    ADD(x9, x9, -4096);
-    MOVK(x9, 0x600, 48);
-    AMX(0, x9); //  1299 ldx x6, [a+512*i0+512]                       saber.py:56
-    ADD(x6, x5, 4194304);
-    AMX(8, x6); //  1329 extrh x[256] = z[31]                         pieces.py:63
-    ADD(x14, x14, -128);
-    AMX(2, x14); //  1345 stx x4, [scratch+6976]                       pieces.py:63
-    ADD(x5, x5, -8388608);
-    AMX(8, x5); //  1304 extrh x[256] = z[19]                         pieces.py:63
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x470, 16);
-    AMX(8, x12); //  1307 extrh x[192] = z[7]                          pieces.py:63
-    MOVZ(x9, 0x1d2, 0);
-    MOVK(x9, 0x3, 16);
-    AMX(14, x9); //  1330 mac16 z[0::2] += x[192] (*) y[466]           toeplitz.py:42
-    MOVZ(x6, 0x1c2, 0);
-    MOVK(x6, 0x2, 16);
-    AMX(14, x6); //  1334 mac16 z[0::2] += x[128] (*) y[450]           toeplitz.py:42
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x550, 16);
-    AMX(8, x14); //  1338 extrh x[128] = z[21]                         pieces.py:63
-    ADD(x5, x3, 384);
-    MOVK(x5, 0x4700, 48);
-    AMX(1, x5); //  1303 ldy y7,y0, [scratch+384]                     matrices.py:25
-    ADD(x12, x13, -896);
-    MOVK(x12, 0x200, 48);
-    AMX(2, x12); //  1352 stx x2, [scratch+7616]                       pieces.py:63
-    ADD(x9, x7, -1920);
-    ADD(x9, x9, -4096);
-    AMX(0, x9); //  1308 ldx x2, [a+512*i0+704]                       saber.py:56
-    ADD(x6, x13, 320);
-    MOVK(x6, 0x400, 48);
-    AMX(2, x6); //  1318 stx x4, [scratch+8832]                       pieces.py:63
-    MOVZ(x14, 0xf972, 0);
-    MOVK(x14, 0x7, 16);
-    AMX(14, x14); //  1339 mac16 z[0::2] += x[510] (*) y[370]           toeplitz.py:42
-    MOVZ(x5, 0x11c0, 0);
-    MOVK(x5, 0x510, 16);
-    AMX(8, x5); //  1308 extrh x[448] = z[17]                         pieces.py:63
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x650, 16);
-    AMX(8, x12); //  1309 extrh x[256] = z[37]                         pieces.py:63
-    ADD(x9, x6, -128);
-    AMX(2, x9); //  1323 stx x4, [scratch+8704]                       pieces.py:63
-    ADD(x6, x12, -14680064);
-    AMX(8, x6); //  1311 extrh x[256] = z[23]                         pieces.py:63
-    ADD(x14, x9, -1216);
-    AMX(2, x14); //  1325 stx x4, [scratch+7488]                       pieces.py:63
-    ADD(x5, x13, -640);
-    AMX(2, x5); //  1326 stx x7, [scratch+7872]                       pieces.py:63
-    MOVZ(x12, 0x11c0, 0);
-    MOVK(x12, 0x4b0, 16);
-    AMX(8, x12); //  1324 extrh x[448] = z[11]                         pieces.py:63
-    ADD(x9, x13, -384);
-    AMX(2, x9); //  1340 stx x7, [scratch+8128]                       pieces.py:63
-    ADD(x6, x6, 10485760);
-    AMX(8, x6); //  1343 extrh x[256] = z[33]                         pieces.py:63
-    ADD(x14, x12, 14680064);
-    AMX(8, x14); //  1313 extrh x[448] = z[25]                         pieces.py:63
-    MOVZ(x5, 0xb2, 0);
-    MOVK(x5, 0x816, 16);
-    AMX(14, x5); //  1344 mac16 z[1::2] = x[384] (*) y[178]            toeplitz.py:42
-    ADD(x12, x7, -1984);
-    ADD(x12, x12, -4096);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //  1321 ldx x6, [a+512*i0+640]                       saber.py:56
-    MOVZ(x9, 0xa2, 0);
-    MOVK(x9, 0x15, 16);
-    AMX(14, x9); //  1348 mac16 z[1::2] += x[320] (*) y[162]           toeplitz.py:42
-    MOVZ(x6, 0x92, 0);
-    MOVK(x6, 0x16, 16);
-    AMX(14, x6); //  1352 mac16 z[1::2] += x[384] (*) y[146]           toeplitz.py:42
-    MOVZ(x14, 0x82, 0);
-    MOVK(x14, 0x12, 16);
-    AMX(14, x14); //  1356 mac16 z[1::2] += x[128] (*) y[130]           toeplitz.py:42
-    ADD(x5, x7, -2112);
-    ADD(x5, x5, -4096);
-    AMX(0, x5); //  1327 ldx x2, [a+512*i0+512]                       saber.py:56
-    ADD(x12, x5, 0);
-    MOVK(x12, 0x4500, 48);
-    AMX(0, x12); //  1329 ldx x5,x6, [a+512*i0+512]                    saber.py:56
-    ADD(x9, x14, -1680);
-    AMX(14, x9); //  1360 mac16 z[1::2] += x[126] (*) y[498]           toeplitz.py:42
-    ADD(x6, x6, -1712);
-    AMX(14, x6); //  1364 mac16 z[1::2] += x[382] (*) y[482]           toeplitz.py:42
-    ADD(x14, x13, -1152);
-    AMX(2, x14); //  1333 stx x7, [scratch+7360]                       pieces.py:63
-    ADD(x9, x5, 128);
-    MOVK(x9, 0x700, 48);
-    AMX(0, x9); //  1334 ldx x7, [a+512*i0+640]                       saber.py:56
-    MOVZ(x6, 0xf9d2, 0);
-    MOVK(x6, 0x16, 16);
-    AMX(14, x6); //  1368 mac16 z[1::2] += x[446] (*) y[466]           toeplitz.py:42
-    MOVK(x9, 0x4500, 48);
-    AMX(0, x9); //  1336 ldx x5,x6, [a+512*i0+640]                    saber.py:56
-    MOVZ(x14, 0xf9c2, 0);
-    MOVK(x14, 0x15, 16);
-    AMX(14, x14); //  1372 mac16 z[1::2] += x[382] (*) y[450]           toeplitz.py:42
-    ADD(x6, x3, 768);
-    MOVK(x6, 0x4300, 48);
-    AMX(1, x6); //  1341 ldy y3,y4, [scratch+768]                     matrices.py:25
-    AMX(0, x5); //  1346 ldx x2, [a+512*i0+512]                       saber.py:56
-    MOVZ(x9, 0xf0f2, 0);
-    MOVK(x9, 0x11, 16);
-    AMX(14, x9); //  1376 mac16 z[1::2] += x[124] (*) y[242]           toeplitz.py:42
-    AMX(0, x12); //  1348 ldx x5,x6, [a+512*i0+512]                    saber.py:56
-    ADD(x14, x14, -2272);
-    AMX(14, x14); //  1380 mac16 z[1::2] += x[380] (*) y[226]           toeplitz.py:42
-    MOVZ(x6, 0xf0d2, 0);
-    MOVK(x6, 0x16, 16);
-    AMX(14, x6); //  1384 mac16 z[1::2] += x[444] (*) y[210]           toeplitz.py:42
-    ADD(x9, x5, 128);
-    MOVK(x9, 0x4600, 48);
-    AMX(0, x9); //  1353 ldx x6,x7, [a+512*i0+640]                    saber.py:56
-    ADD(x12, x6, -16);
-    AMX(14, x12); //  1388 mac16 z[1::2] += x[444] (*) y[194]           toeplitz.py:42
-    AMX(0, x5); //  1357 ldx x2, [a+512*i0+512]                       saber.py:56
-    ADD(x14, x13, -1664);
-    MOVK(x14, 0x400, 48);
-    AMX(2, x14); //  1359 stx x4, [scratch+6848]                       pieces.py:63
-    ADD(x6, x3, 1152);
-    MOVK(x6, 0x4700, 48);
-    AMX(1, x6); //  1360 ldy y7,y0, [scratch+1152]                    matrices.py:25
-    MOVZ(x9, 0xe9f2, 0);
-    MOVK(x9, 0x11, 16);
-    AMX(14, x9); //  1392 mac16 z[1::2] += x[122] (*) y[498]           toeplitz.py:42
-    ADD(x12, x13, -1344);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  1364 ldx x1, [scratch+7168]                       pieces.py:63
-    ADD(x5, x13, -1344);
-    MOVK(x5, 0x200, 48);
-    AMX(0, x5); //  1366 ldx x2, [scratch+7168]                       pieces.py:63
-    ADD(x14, x7, -2112);
-    ADD(x14, x14, -4096);
-    MOVK(x14, 0x4400, 48);
-    AMX(0, x14); //  1368 ldx x4,x5, [a+512*i0+512]                    saber.py:56
-    MOVZ(x6, 0xe9e2, 0);
-    MOVK(x6, 0x14, 16);
-    AMX(14, x6); //  1396 mac16 z[1::2] += x[314] (*) y[482]           toeplitz.py:42
-    ADD(x9, x14, 128);
-    MOVK(x9, 0x600, 48);
-    AMX(0, x9); //  1372 ldx x6, [a+512*i0+640]                       saber.py:56
-    MOVZ(x14, 0xe9d2, 0);
-    MOVK(x14, 0x15, 16);
-    AMX(14, x14); //  1400 mac16 z[1::2] += x[378] (*) y[466]           toeplitz.py:42
-    MOVZ(x6, 0xf962, 0);
-    AMX(14, x6); //  1404 mac16 z[0::2] += x[62] (*) y[354]            toeplitz.py:42
-    ADD(x14, x13, -1600);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //  1374 ldx x4, [scratch+6912]                       pieces.py:63
-    ADD(x6, x3, 1024);
-    MOVK(x6, 0x200, 48);
-    AMX(1, x6); //  1376 ldy y2, [scratch+1024]                       matrices.py:25
-    AMX(0, x9); //  1378 ldx x6, [a+512*i0+640]                       saber.py:56
-    MOVZ(x6, 0xe9c2, 0);
-    MOVK(x6, 0x16, 16);
-    AMX(14, x6); //  1408 mac16 z[1::2] += x[442] (*) y[450]           toeplitz.py:42
-    ADD(x9, x13, 384);
-    AMX(0, x9); //  1380 ldx x7, [scratch+8896]                       pieces.py:63
-    ADD(x6, x3, 1792);
-    MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  1382 ldy y3, [scratch+1792]                       matrices.py:25
-    AMX(0, x12); //  1384 ldx x1, [scratch+7168]                       pieces.py:63
-    ADD(x6, x3, 2496);
-    MOVK(x6, 0x400, 48);
-    AMX(1, x6); //  1386 ldy y4, [scratch+2496]                       matrices.py:25
-    ADD(x6, x15, -640);
-    AMX(0, x6); //  1388 ldx x6, [scratch+7744]                       pieces.py:63
-    ADD(x6, x3, 2944);
-    MOVK(x6, 0x700, 48);
-    AMX(1, x6); //  1390 ldy y7, [scratch+2944]                       matrices.py:25
-    ADD(x6, x3, 2112);
-    AMX(1, x6); //  1392 ldy y0, [scratch+2112]                       matrices.py:25
-    ADD(x6, x13, -384);
-    MOVK(x6, 0x500, 48);
-    AMX(0, x6); //  1394 ldx x5, [scratch+8128]                       pieces.py:63
-    MOVZ(x6, 0xf952, 0);
-    MOVK(x6, 0x2, 16);
-    AMX(14, x6); //  1412 mac16 z[0::2] += x[190] (*) y[338]           toeplitz.py:42
-    MOVZ(x6, 0xf942, 0);
-    MOVK(x6, 0x3, 16);
-    AMX(14, x6); //  1416 mac16 z[0::2] += x[254] (*) y[322]           toeplitz.py:42
-    MOVZ(x6, 0xf072, 0);
-    MOVK(x6, 0x7, 16);
-    AMX(14, x6); //  1420 mac16 z[0::2] += x[508] (*) y[114]           toeplitz.py:42
-    AMX(0, x9); //  1396 ldx x7, [scratch+8896]                       pieces.py:63
-    AMX(0, x5); //  1398 ldx x2, [scratch+7168]                       pieces.py:63
-    AMX(0, x14); //  1400 ldx x4, [scratch+6912]                       pieces.py:63
-    ADD(x6, x3, 1408);
-    MOVK(x6, 0x600, 48);
-    AMX(1, x6); //  1402 ldy y6, [scratch+1408]                       matrices.py:25
-    ADD(x9, x3, 1344);
-    MOVK(x9, 0x500, 48);
-    AMX(1, x9); //  1404 ldy y5, [scratch+1344]                       matrices.py:25
-    MOVZ(x6, 0xf062, 0);
-    AMX(14, x6); //  1424 mac16 z[0::2] += x[60] (*) y[98]             toeplitz.py:42
-    MOVZ(x9, 0xf052, 0);
-    MOVK(x9, 0x2, 16);
-    AMX(14, x9); //  1428 mac16 z[0::2] += x[188] (*) y[82]            toeplitz.py:42
-    MOVZ(x6, 0xf042, 0);
-    MOVK(x6, 0x3, 16);
-    AMX(14, x6); //  1432 mac16 z[0::2] += x[252] (*) y[66]            toeplitz.py:42
-    AMX(0, x5); //  1406 ldx x2, [scratch+7168]                       pieces.py:63
-    AMX(0, x12); //  1408 ldx x1, [scratch+7168]                       pieces.py:63
-    ADD(x9, x3, 1728);
-    MOVK(x9, 0x200, 48);
-    AMX(1, x9); //  1410 ldy y2, [scratch+1728]                       matrices.py:25
-    AMX(0, x14); //  1412 ldx x4, [scratch+6912]                       pieces.py:63
-    MOVZ(x6, 0xe972, 0);
-    MOVK(x6, 0x7, 16);
-    AMX(14, x6); //  1436 mac16 z[0::2] += x[506] (*) y[370]           toeplitz.py:42
-    ADD(x5, x13, -512);
-    AMX(0, x5); //  1414 ldx x7, [scratch+8000]                       pieces.py:63
-    MOVZ(x12, 0xe962, 0);
-    AMX(14, x12); //  1440 mac16 z[0::2] += x[58] (*) y[354]            toeplitz.py:42
-    MOVZ(x9, 0xe952, 0);
-    MOVK(x9, 0x2, 16);
-    AMX(14, x9); //  1444 mac16 z[0::2] += x[186] (*) y[338]           toeplitz.py:42
-    MOVZ(x14, 0xe942, 0);
-    MOVK(x14, 0x3, 16);
-    AMX(14, x14); //  1448 mac16 z[0::2] += x[250] (*) y[322]           toeplitz.py:42
-    ADD(x6, x13, -640);
-    MOVK(x6, 0x100, 48);
-    AMX(0, x6); //  1416 ldx x1, [scratch+7872]                       pieces.py:63
-    MOVZ(x12, 0xb2, 0);
-    MOVK(x12, 0x6, 16);
-    AMX(14, x12); //  1452 mac16 z[0::2] += x[384] (*) y[178]           toeplitz.py:42
-    MOVZ(x9, 0xa2, 0);
-    MOVK(x9, 0x7, 16);
-    AMX(14, x9); //  1456 mac16 z[0::2] += x[448] (*) y[162]           toeplitz.py:42
-    MOVZ(x14, 0x92, 0);
-    MOVK(x14, 0x1, 16);
-    AMX(14, x14); //  1460 mac16 z[0::2] += x[64] (*) y[146]            toeplitz.py:42
-    MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  1418 ldx x2, [scratch+7872]                       pieces.py:63
-    ADD(x12, x13, -512);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  1420 ldx x1, [scratch+8000]                       pieces.py:63
-    ADD(x9, x3, 2176);
-    MOVK(x9, 0x100, 48);
-    AMX(1, x9); //  1422 ldy y1, [scratch+2176]                       matrices.py:25
-    ADD(x14, x13, 320);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //  1424 ldx x4, [scratch+8832]                       pieces.py:63
-    ADD(x6, x3, 2560);
-    MOVK(x6, 0x500, 48);
-    AMX(1, x6); //  1426 ldy y5, [scratch+2560]                       matrices.py:25
-    ADD(x12, x3, 3776);
-    ADD(x12, x12, 4096);
-    AMX(0, x12); //  1428 ldx x0, [scratch+7872]                       pieces.py:63
-    ADD(x9, x3, 2880);
-    MOVK(x9, 0x600, 48);
-    AMX(1, x9); //  1430 ldy y6, [scratch+2880]                       matrices.py:25
-    MOVZ(x14, 0x82, 0);
-    MOVK(x14, 0x4, 16);
-    AMX(14, x14); //  1464 mac16 z[0::2] += x[256] (*) y[130]           toeplitz.py:42
-    MOVZ(x6, 0xf832, 0);
-    MOVK(x6, 0x5, 16);
-    AMX(14, x6); //  1468 mac16 z[0::2] += x[382] (*) y[50]            toeplitz.py:42
-    MOVZ(x12, 0xf822, 0);
-    MOVK(x12, 0x6, 16);
-    AMX(14, x12); //  1472 mac16 z[0::2] += x[446] (*) y[34]            toeplitz.py:42
-    MOVZ(x9, 0xf812, 0);
-    MOVK(x9, 0x1, 16);
-    AMX(14, x9); //  1476 mac16 z[0::2] += x[126] (*) y[18]            toeplitz.py:42
-    ADD(x14, x13, -640);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1432 ldx x3, [scratch+7872]                       pieces.py:63
-    ADD(x6, x15, -640);
-    AMX(0, x6); //  1434 ldx x6, [scratch+7744]                       pieces.py:63
-    ADD(x12, x13, 320);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  1436 ldx x1, [scratch+8832]                       pieces.py:63
-    AMX(0, x5); //  1438 ldx x7, [scratch+8000]                       pieces.py:63
-    ADD(x9, x3, 1536);
-    MOVK(x9, 0x4200, 48);
-    AMX(1, x9); //  1440 ldy y2,y3, [scratch+1536]                    matrices.py:25
-    MOVZ(x14, 0xf802, 0);
-    MOVK(x14, 0x3, 16);
-    AMX(14, x14); //  1480 mac16 z[0::2] += x[254] (*) y[2]             toeplitz.py:42
-    MOVZ(x6, 0xf132, 0);
-    MOVK(x6, 0x5, 16);
-    AMX(14, x6); //  1484 mac16 z[0::2] += x[380] (*) y[306]           toeplitz.py:42
-    MOVZ(x9, 0xf122, 0);
-    MOVK(x9, 0x6, 16);
-    AMX(14, x9); //  1488 mac16 z[0::2] += x[444] (*) y[290]           toeplitz.py:42
-    AMX(0, x5); //  1444 ldx x7, [scratch+8000]                       pieces.py:63
-    MOVZ(x14, 0xf112, 0);
-    MOVK(x14, 0x7, 16);
-    AMX(14, x14); //  1492 mac16 z[0::2] += x[508] (*) y[274]           toeplitz.py:42
-    MOVZ(x6, 0xf102, 0);
-    AMX(14, x6); //  1496 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
-    ADD(x9, x3, 1920);
-    MOVK(x9, 0x4400, 48);
-    AMX(1, x9); //  1446 ldy y4,y5, [scratch+1920]                    matrices.py:25
-    MOVZ(x5, 0xe9b2, 0);
-    MOVK(x5, 0x5, 16);
-    AMX(14, x5); //  1500 mac16 z[0::2] += x[378] (*) y[434]           toeplitz.py:42
-    MOVZ(x14, 0xe9a2, 0);
-    MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  1504 mac16 z[0::2] += x[442] (*) y[418]           toeplitz.py:42
-    MOVZ(x6, 0xe992, 0);
-    MOVK(x6, 0x7, 16);
-    AMX(14, x6); //  1508 mac16 z[0::2] += x[506] (*) y[402]           toeplitz.py:42
-    ADD(x9, x7, -64);
-    ADD(x9, x9, -4096);
-    MOVK(x9, 0x4600, 48);
-    AMX(0, x9); //  1450 ldx x6,x7, [a+512*i0+2560]                   saber.py:56
-    MOVZ(x5, 0xb2, 0);
-    MOVK(x5, 0x16, 16);
-    AMX(14, x5); //  1512 mac16 z[1::2] += x[384] (*) y[178]           toeplitz.py:42
-    MOVK(x9, 0x600, 48);
-    AMX(0, x9); //  1454 ldx x6, [a+512*i0+2560]                      saber.py:56
-    MOVZ(x14, 0xa2, 0);
-    MOVK(x14, 0x17, 16);
-    AMX(14, x14); //  1516 mac16 z[1::2] += x[448] (*) y[162]           toeplitz.py:42
-    ADD(x6, x9, 0);
-    MOVK(x6, 0x4200, 48);
-    AMX(0, x6); //  1456 ldx x2,x3, [a+512*i0+2560]                   saber.py:56
-    AMX(0, x12); //  1460 ldx x1, [scratch+8832]                       pieces.py:63
-    MOVZ(x5, 0xe982, 0);
-    AMX(14, x5); //  1520 mac16 z[0::2] += x[58] (*) y[386]            toeplitz.py:42
-    ADD(x14, x3, 2304);
-    MOVK(x14, 0x4600, 48);
-    AMX(1, x14); //  1462 ldy y6,y7, [scratch+2304]                    matrices.py:25
-    ADD(x6, x3, 3712);
-    AMX(1, x6); //  1466 ldy y0, [scratch+3712]                       matrices.py:25
-    ADD(x12, x12, -576);
-    AMX(0, x12); //  1468 ldx x1, [scratch+8256]                       saber.py:56
-    MOVK(x12, 0x0, 48);
-    AMX(0, x12); //  1470 ldx x0, [scratch+8256]                       saber.py:56
-    ADD(x5, x3, 3264);
-    MOVK(x5, 0x100, 48);
-    AMX(1, x5); //  1472 ldy y1, [scratch+3264]                       matrices.py:25
-    ADD(x14, x7, -4032);
-    MOVK(x14, 0x4400, 48);
-    AMX(0, x14); //  1474 ldx x4,x5, [a+512*i0+2688]                   saber.py:56
-    MOVZ(x6, 0x92, 0);
-    MOVK(x6, 0x14, 16);
-    AMX(14, x6); //  1524 mac16 z[1::2] += x[256] (*) y[146]           toeplitz.py:42
-    MOVZ(x12, 0x82, 0);
-    MOVK(x12, 0x15, 16);
-    AMX(14, x12); //  1528 mac16 z[1::2] += x[320] (*) y[130]           toeplitz.py:42
-    ADD(x5, x13, -256);
-    MOVK(x5, 0x500, 48);
-    AMX(0, x5); //  1478 ldx x5, [scratch+8256]                       saber.py:56
-    MOVK(x12, 0xf932, 0);
-    AMX(14, x12); //  1532 mac16 z[1::2] += x[382] (*) y[306]           toeplitz.py:42
-    AMX(0, x9); //  1480 ldx x6, [a+512*i0+2560]                      saber.py:56
-    ADD(x14, x7, -3968);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1482 ldx x5, [a+512*i0+2752]                      saber.py:56
-    MOVZ(x6, 0xf922, 0);
-    MOVK(x6, 0x16, 16);
-    AMX(14, x6); //  1536 mac16 z[1::2] += x[446] (*) y[290]           toeplitz.py:42
-    MOVZ(x5, 0xf912, 0);
-    MOVK(x5, 0x13, 16);
-    AMX(14, x5); //  1540 mac16 z[1::2] += x[254] (*) y[274]           toeplitz.py:42
-    AMX(0, x9); //  1484 ldx x6, [a+512*i0+2560]                      saber.py:56
-    ADD(x12, x7, -4096);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  1486 ldx x3, [a+512*i0+2624]                      saber.py:56
-    ADD(x6, x3, 2688);
-    MOVK(x6, 0x4200, 48);
-    AMX(1, x6); //  1488 ldy y2,y3, [scratch+2688]                    matrices.py:25
-    MOVZ(x5, 0xf902, 0);
-    MOVK(x5, 0x14, 16);
-    AMX(14, x5); //  1544 mac16 z[1::2] += x[318] (*) y[258]           toeplitz.py:42
-    MOVZ(x9, 0xf1b2, 0);
-    MOVK(x9, 0x11, 16);
-    AMX(14, x9); //  1548 mac16 z[1::2] += x[124] (*) y[434]           toeplitz.py:42
-    AMX(0, x14); //  1492 ldx x5, [a+512*i0+2752]                      saber.py:56
-    ADD(x12, x12, -64);
-    MOVK(x12, 0x4100, 48);
-    AMX(0, x12); //  1494 ldx x1,x2, [a+512*i0+2560]                   saber.py:56
-    MOVZ(x6, 0xf1a2, 0);
-    MOVK(x6, 0x16, 16);
-    AMX(14, x6); //  1552 mac16 z[1::2] += x[444] (*) y[418]           toeplitz.py:42
-    MOVZ(x5, 0xf192, 0);
-    MOVK(x5, 0x13, 16);
-    AMX(14, x5); //  1556 mac16 z[1::2] += x[252] (*) y[402]           toeplitz.py:42
-    MOVZ(x9, 0xf182, 0);
-    MOVK(x9, 0x14, 16);
-    AMX(14, x9); //  1560 mac16 z[1::2] += x[316] (*) y[386]           toeplitz.py:42
-    ADD(x14, x7, -4032);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1498 ldx x3, [a+512*i0+2688]                      saber.py:56
-    MOVZ(x12, 0xe8b2, 0);
-    MOVK(x12, 0x10, 16);
-    AMX(14, x12); //  1564 mac16 z[1::2] += x[58] (*) y[178]            toeplitz.py:42
-    MOVZ(x6, 0xe8a2, 0);
-    MOVK(x6, 0x11, 16);
-    AMX(14, x6); //  1568 mac16 z[1::2] += x[122] (*) y[162]           toeplitz.py:42
-    MOVZ(x5, 0xe892, 0);
-    MOVK(x5, 0x12, 16);
-    AMX(14, x5); //  1572 mac16 z[1::2] += x[186] (*) y[146]           toeplitz.py:42
-    ADD(x9, x9, -2304);
-    AMX(14, x9); //  1576 mac16 z[1::2] += x[314] (*) y[130]           toeplitz.py:42
-    ADD(x14, x7, -1984);
-    MOVK(x14, 0x4500, 48);
-    AMX(0, x14); //  1500 ldx x5,x6, [a+512*i0+4736]                   saber.py:56
-    ADD(x12, x3, 3072);
-    MOVK(x12, 0x4400, 48);
-    AMX(1, x12); //  1504 ldy y4,y5, [scratch+3072]                    matrices.py:25
-    ADD(x6, x7, -2112);
-    MOVK(x6, 0x4700, 48);
-    AMX(0, x6); //  1508 ldx x7,x0, [a+512*i0+4608]                   saber.py:56
-    ADD(x5, x13, -1024);
-    MOVK(x5, 0x100, 48);
-    AMX(0, x5); //  1512 ldx x1, [scratch+7488]                       pieces.py:63
-    ADD(x9, x3, 3648);
-    MOVK(x9, 0x700, 48);
-    AMX(1, x9); //  1514 ldy y7, [scratch+3648]                       matrices.py:25
-    MOVZ(x14, 0x132, 0);
-    MOVK(x14, 0x17, 16);
-    AMX(14, x14); //  1580 mac16 z[1::2] += x[448] (*) y[306]           toeplitz.py:42
-    MOVZ(x12, 0x122, 0);
-    MOVK(x12, 0x10, 16);
-    AMX(14, x12); //  1584 mac16 z[1::2] += x[0] (*) y[290]             toeplitz.py:42
-    MOVZ(x6, 0x112, 0);
-    MOVK(x6, 0x15, 16);
-    AMX(14, x6); //  1588 mac16 z[1::2] += x[320] (*) y[274]           toeplitz.py:42
-    ADD(x5, x13, -4096);
-    MOVK(x5, 0x300, 48);
-    AMX(1, x5); //  1516 ldy y3, [scratch+4416]                       matrices.py:25
-    ADD(x9, x7, -2048);
-    MOVK(x9, 0x400, 48);
-    AMX(0, x9); //  1518 ldx x4, [a+512*i0+4672]                      saber.py:56
-    MOVK(x9, 0x0, 48);
-    AMX(0, x9); //  1520 ldx x0, [a+512*i0+4672]                      saber.py:56
-    ADD(x14, x3, 3328);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //  1522 ldy y2, [scratch+3328]                       matrices.py:25
-    MOVZ(x12, 0x102, 0);
-    MOVK(x12, 0x16, 16);
-    AMX(14, x12); //  1592 mac16 z[1::2] += x[384] (*) y[258]           toeplitz.py:42
-    ADD(x6, x3, 3456);
-    MOVK(x6, 0x4400, 48);
-    AMX(1, x6); //  1524 ldy y4,y5, [scratch+3456]                    matrices.py:25
-    AMX(0, x15); //  1528 ldx x6, [scratch+8384]                       saber.py:56
-    MOVK(x12, 0xf932, 0);
-    AMX(14, x12); //  1596 mac16 z[1::2] += x[446] (*) y[306]           toeplitz.py:42
-    MOVZ(x5, 0xf922, 0);
-    MOVK(x5, 0x17, 16);
-    AMX(14, x5); //  1600 mac16 z[1::2] += x[510] (*) y[290]           toeplitz.py:42
-    MOVZ(x9, 0xf912, 0);
-    MOVK(x9, 0x14, 16);
-    AMX(14, x9); //  1604 mac16 z[1::2] += x[318] (*) y[274]           toeplitz.py:42
-    ADD(x14, x7, -1920);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //  1530 ldx x6, [a+512*i0+4800]                      saber.py:56
-    MOVZ(x6, 0xf902, 0);
-    MOVK(x6, 0x15, 16);
-    AMX(14, x6); //  1608 mac16 z[1::2] += x[382] (*) y[258]           toeplitz.py:42
-    AMX(0, x15); //  1532 ldx x6, [scratch+8384]                       saber.py:56
-    ADD(x12, x3, 3840);
-    MOVK(x12, 0x4500, 48);
-    AMX(1, x12); //  1534 ldy y5,y6, [scratch+3840]                    matrices.py:25
-    MOVZ(x5, 0xf172, 0);
-    MOVK(x5, 0x16, 16);
-    AMX(14, x5); //  1612 mac16 z[1::2] += x[444] (*) y[370]           toeplitz.py:42
-    ADD(x9, x13, -1152);
-    MOVK(x9, 0x200, 48);
-    AMX(0, x9); //  1538 ldx x2, [scratch+7360]                       pieces.py:63
-    ADD(x14, x13, -1280);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1540 ldx x3, [scratch+7232]                       pieces.py:63
-    MOVZ(x6, 0x72, 0);
-    MOVK(x6, 0x1, 16);
-    AMX(14, x6); //  1616 mac16 z[0::2] += x[64] (*) y[114]            toeplitz.py:42
-    MOVZ(x12, 0x62, 0);
-    MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  1620 mac16 z[0::2] += x[128] (*) y[98]            toeplitz.py:42
-    MOVZ(x5, 0x52, 0);
-    MOVK(x5, 0x3, 16);
-    AMX(14, x5); //  1624 mac16 z[0::2] += x[192] (*) y[82]            toeplitz.py:42
-    ADD(x9, x13, -1408);
-    MOVK(x9, 0x400, 48);
-    AMX(0, x9); //  1542 ldx x4, [scratch+7104]                       pieces.py:63
-    MOVZ(x6, 0x42, 0);
-    MOVK(x6, 0x4, 16);
-    AMX(14, x6); //  1628 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
-    ADD(x12, x3, 4032);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //  1544 ldy y1, [scratch+4032]                       matrices.py:25
-    ADD(x5, x3, 4096);
-    MOVK(x5, 0x200, 48);
-    AMX(1, x5); //  1546 ldy y2, [scratch+4096]                       matrices.py:25
-    ADD(x6, x3, 3520);
-    ADD(x6, x6, 4096);
-    AMX(0, x6); //  1548 ldx x0, [scratch+7616]                       pieces.py:63
-    ADD(x12, x9, -2624);
-    AMX(1, x12); //  1550 ldy y4, [scratch+4480]                       matrices.py:25
-    MOVZ(x5, 0xf9f2, 0);
-    AMX(14, x5); //  1632 mac16 z[0::2] += x[62] (*) y[498]            toeplitz.py:42
-    MOVZ(x12, 0xf9e2, 0);
-    MOVK(x12, 0x1, 16);
-    AMX(14, x12); //  1636 mac16 z[0::2] += x[126] (*) y[482]           toeplitz.py:42
-    AMX(0, x6); //  1552 ldx x0, [scratch+7616]                       pieces.py:63
-    MOVZ(x5, 0xf9d2, 0);
-    MOVK(x5, 0x2, 16);
-    AMX(14, x5); //  1640 mac16 z[0::2] += x[190] (*) y[466]           toeplitz.py:42
-    MOVZ(x12, 0xf9c2, 0);
-    MOVK(x12, 0x3, 16);
-    AMX(14, x12); //  1644 mac16 z[0::2] += x[254] (*) y[450]           toeplitz.py:42
-    AMX(0, x9); //  1554 ldx x4, [scratch+7104]                       pieces.py:63
-    MOVZ(x5, 0xf072, 0);
-    AMX(14, x5); //  1648 mac16 z[0::2] += x[60] (*) y[114]            toeplitz.py:42
-    MOVZ(x12, 0xf062, 0);
-    MOVK(x12, 0x1, 16);
-    AMX(14, x12); //  1652 mac16 z[0::2] += x[124] (*) y[98]            toeplitz.py:42
-    AMX(0, x6); //  1556 ldx x0, [scratch+7616]                       pieces.py:63
-    MOVZ(x5, 0xf052, 0);
-    MOVK(x5, 0x2, 16);
-    AMX(14, x5); //  1656 mac16 z[0::2] += x[188] (*) y[82]            toeplitz.py:42
-    MOVZ(x12, 0xf042, 0);
-    MOVK(x12, 0x3, 16);
-    AMX(14, x12); //  1660 mac16 z[0::2] += x[252] (*) y[66]            toeplitz.py:42
-    AMX(0, x9); //  1558 ldx x4, [scratch+7104]                       pieces.py:63
-    MOVZ(x6, 0xe8f2, 0);
-    AMX(14, x6); //  1664 mac16 z[0::2] += x[58] (*) y[242]            toeplitz.py:42
-    MOVZ(x5, 0xe8e2, 0);
-    MOVK(x5, 0x1, 16);
-    AMX(14, x5); //  1668 mac16 z[0::2] += x[122] (*) y[226]           toeplitz.py:42
-    MOVZ(x12, 0xe8d2, 0);
-    MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  1672 mac16 z[0::2] += x[186] (*) y[210]           toeplitz.py:42
-    AMX(0, x14); //  1560 ldx x3, [scratch+7232]                       pieces.py:63
-    MOVZ(x9, 0xe8c2, 0);
-    MOVK(x9, 0x3, 16);
-    AMX(14, x9); //  1676 mac16 z[0::2] += x[250] (*) y[194]           toeplitz.py:42
-    ADD(x6, x3, 768);
-    ADD(x6, x6, 4096);
-    AMX(1, x6); //  1562 ldy y0, [scratch+4864]                       matrices.py:25
-    ADD(x5, x7, -2048);
-    MOVK(x5, 0x0, 48);
-    AMX(0, x5); //  1564 ldx x0, [a+512*i0+4672]                      saber.py:56
-    MOVK(x5, 0x400, 48);
-    AMX(0, x5); //  1566 ldx x4, [a+512*i0+4672]                      saber.py:56
-    ADD(x12, x6, -640);
-    MOVK(x12, 0x4100, 48);
-    AMX(1, x12); //  1568 ldy y1,y2, [scratch+4224]                    matrices.py:25
-    ADD(x14, x7, -2112);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1572 ldx x3, [a+512*i0+4608]                      saber.py:56
-    ADD(x9, x13, -1664);
-    MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  1574 ldx x1, [scratch+6848]                       pieces.py:63
-    MOVZ(x6, 0xf162, 0);
-    MOVK(x6, 0x17, 16);
-    AMX(14, x6); //  1680 mac16 z[1::2] += x[508] (*) y[354]           toeplitz.py:42
-    ADD(x12, x7, -1920);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //  1576 ldx x6, [a+512*i0+4800]                      saber.py:56
-    MOVZ(x14, 0xf152, 0);
-    MOVK(x14, 0x14, 16);
-    AMX(14, x14); //  1684 mac16 z[1::2] += x[316] (*) y[338]           toeplitz.py:42
-    MOVZ(x9, 0xf142, 0);
-    MOVK(x9, 0x15, 16);
-    AMX(14, x9); //  1688 mac16 z[1::2] += x[380] (*) y[322]           toeplitz.py:42
-    AMX(0, x15); //  1578 ldx x6, [scratch+8384]                       saber.py:56
-    MOVZ(x6, 0xe872, 0);
-    MOVK(x6, 0x16, 16);
-    AMX(14, x6); //  1692 mac16 z[1::2] += x[442] (*) y[114]           toeplitz.py:42
-    ADD(x14, x13, 192);
-    AMX(0, x14); //  1580 ldx x7, [scratch+8704]                       pieces.py:63
-    MOVZ(x9, 0xe862, 0);
-    MOVK(x9, 0x13, 16);
-    AMX(14, x9); //  1696 mac16 z[1::2] += x[250] (*) y[98]            toeplitz.py:42
-    ADD(x6, x13, -3712);
-    AMX(1, x6); //  1582 ldy y7, [scratch+4800]                       matrices.py:25
-    MOVZ(x14, 0x1f2, 0);
-    MOVK(x14, 0x1, 16);
-    AMX(14, x14); //  1700 mac16 z[0::2] += x[64] (*) y[498]            toeplitz.py:42
-    ADD(x9, x13, -1792);
-    MOVK(x9, 0x200, 48);
-    AMX(0, x9); //  1584 ldx x2, [scratch+6720]                       pieces.py:63
-    MOVZ(x6, 0x1e2, 0);
-    MOVK(x6, 0x2, 16);
-    AMX(14, x6); //  1704 mac16 z[0::2] += x[128] (*) y[482]           toeplitz.py:42
-    ADD(x14, x13, -3904);
-    MOVK(x14, 0x4300, 48);
-    AMX(1, x14); //  1586 ldy y3,y4, [scratch+4608]                    matrices.py:25
-    MOVZ(x9, 0x1d2, 0);
-    MOVK(x9, 0x7, 16);
-    AMX(14, x9); //  1708 mac16 z[0::2] += x[448] (*) y[466]           toeplitz.py:42
-    ADD(x6, x13, -1472);
-    MOVK(x6, 0x300, 48);
-    AMX(0, x6); //  1590 ldx x3, [scratch+7040]                       pieces.py:63
-    AMX(0, x12); //  1592 ldx x6, [a+512*i0+4800]                      saber.py:56
-    AMX(0, x5); //  1594 ldx x4, [a+512*i0+4672]                      saber.py:56
-    MOVZ(x14, 0xe852, 0);
-    MOVK(x14, 0x14, 16);
-    AMX(14, x14); //  1712 mac16 z[1::2] += x[314] (*) y[82]            toeplitz.py:42
-    MOVZ(x9, 0x1c2, 0);
-    MOVK(x9, 0x3, 16);
-    AMX(14, x9); //  1716 mac16 z[0::2] += x[192] (*) y[450]           toeplitz.py:42
-    MOVZ(x6, 0xe842, 0);
-    MOVK(x6, 0x15, 16);
-    AMX(14, x6); //  1720 mac16 z[1::2] += x[378] (*) y[66]            toeplitz.py:42
-    ADD(x12, x7, -64);
-    MOVK(x12, 0x4600, 48);
-    AMX(0, x12); //  1596 ldx x6,x7, [a+512*i0+6656]                   saber.py:56
-    MOVZ(x5, 0xf2, 0);
-    MOVK(x5, 0x16, 16);
-    AMX(14, x5); //  1724 mac16 z[1::2] += x[384] (*) y[242]           toeplitz.py:42
-    ADD(x14, x7, 64);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1600 ldx x5, [a+512*i0+6784]                      saber.py:56
-    ADD(x9, x7, 128);
-    MOVK(x9, 0x400, 48);
-    AMX(0, x9); //  1602 ldx x4, [a+512*i0+6848]                      saber.py:56
-    MOVZ(x6, 0xe2, 0);
-    MOVK(x6, 0x17, 16);
-    AMX(14, x6); //  1728 mac16 z[1::2] += x[448] (*) y[226]           toeplitz.py:42
-    MOVZ(x12, 0xd2, 0);
-    MOVK(x12, 0x15, 16);
-    AMX(14, x12); //  1732 mac16 z[1::2] += x[320] (*) y[210]           toeplitz.py:42
-    MOVZ(x5, 0xc2, 0);
-    MOVK(x5, 0x14, 16);
-    AMX(14, x5); //  1736 mac16 z[1::2] += x[256] (*) y[194]           toeplitz.py:42
-    ADD(x14, x13, 0);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1604 ldx x5, [scratch+8512]                       saber.py:56
-    ADD(x9, x13, -3520);
-    MOVK(x9, 0x4000, 48);
-    AMX(1, x9); //  1606 ldy y0,y1, [scratch+4992]                    matrices.py:25
-    MOVK(x12, 0xf832, 0);
-    AMX(14, x12); //  1740 mac16 z[1::2] += x[382] (*) y[50]            toeplitz.py:42
-    ADD(x6, x3, 2880);
-    ADD(x6, x6, 4096);
-    AMX(0, x6); //  1610 ldx x0, [scratch+6976]                       pieces.py:63
-    ADD(x5, x15, -2816);
-    AMX(1, x5); //  1612 ldy y6, [scratch+5568]                       matrices.py:25
-    ADD(x9, x13, -3328);
-    MOVK(x9, 0x300, 48);
-    AMX(1, x9); //  1614 ldy y3, [scratch+5184]                       matrices.py:25
-    ADD(x12, x13, -3264);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //  1616 ldy y4, [scratch+5248]                       matrices.py:25
-    ADD(x6, x9, 3520);
-    AMX(0, x6); //  1618 ldx x3, [scratch+8704]                       pieces.py:63
-    MOVZ(x5, 0xf8f2, 0);
-    AMX(14, x5); //  1744 mac16 z[0::2] += x[62] (*) y[242]            toeplitz.py:42
-    ADD(x9, x12, 1792);
-    AMX(0, x9); //  1620 ldx x4, [scratch+7040]                       pieces.py:63
-    MOVZ(x12, 0xf8e2, 0);
-    MOVK(x12, 0x1, 16);
-    AMX(14, x12); //  1748 mac16 z[0::2] += x[126] (*) y[226]           toeplitz.py:42
-    MOVZ(x5, 0xf8d2, 0);
-    MOVK(x5, 0x2, 16);
-    AMX(14, x5); //  1752 mac16 z[0::2] += x[190] (*) y[210]           toeplitz.py:42
-    MOVZ(x12, 0xf8c2, 0);
-    MOVK(x12, 0x3, 16);
-    AMX(14, x12); //  1756 mac16 z[0::2] += x[254] (*) y[194]           toeplitz.py:42
-    ADD(x5, x13, -2880);
-    AMX(1, x5); //  1622 ldy y7, [scratch+5632]                       matrices.py:25
-    MOVZ(x12, 0xf1b2, 0);
-    AMX(14, x12); //  1760 mac16 z[0::2] += x[60] (*) y[434]            toeplitz.py:42
-    MOVZ(x5, 0xf822, 0);
-    MOVK(x5, 0x16, 16);
-    AMX(14, x5); //  1764 mac16 z[1::2] += x[446] (*) y[34]            toeplitz.py:42
-    ADD(x12, x7, -64);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //  1629 ldx x6, [a+512*i0+6656]                      saber.py:56
-    ADD(x5, x14, -2496);
-    AMX(1, x5); //  1631 ldy y5, [scratch+6016]                       matrices.py:25
-    AMX(0, x6); //  1633 ldx x3, [scratch+8704]                       pieces.py:63
-    ADD(x12, x9, -1088);
-    AMX(1, x12); //  1635 ldy y4, [scratch+5952]                       matrices.py:25
-    AMX(0, x9); //  1637 ldx x4, [scratch+7040]                       pieces.py:63
-    MOVZ(x5, 0xf1a2, 0);
-    MOVK(x5, 0x1, 16);
-    AMX(14, x5); //  1768 mac16 z[0::2] += x[124] (*) y[418]           toeplitz.py:42
-    MOVZ(x6, 0xf192, 0);
-    MOVK(x6, 0x2, 16);
-    AMX(14, x6); //  1772 mac16 z[0::2] += x[188] (*) y[402]           toeplitz.py:42
-    MOVZ(x12, 0xf182, 0);
-    MOVK(x12, 0x3, 16);
-    AMX(14, x12); //  1776 mac16 z[0::2] += x[252] (*) y[386]           toeplitz.py:42
-    ADD(x9, x13, -3136);
-    MOVK(x9, 0x4200, 48);
-    AMX(1, x9); //  1641 ldy y2,y3, [scratch+5376]                    matrices.py:25
-    MOVZ(x5, 0xe932, 0);
-    AMX(14, x5); //  1780 mac16 z[0::2] += x[58] (*) y[306]            toeplitz.py:42
-    MOVZ(x6, 0xe922, 0);
-    MOVK(x6, 0x1, 16);
-    AMX(14, x6); //  1784 mac16 z[0::2] += x[122] (*) y[290]           toeplitz.py:42
-    ADD(x12, x7, 64);
-    MOVK(x12, 0x4000, 48);
-    AMX(0, x12); //  1649 ldx x0,x1, [a+512*i0+6784]                   saber.py:56
-    AMX(0, x14); //  1653 ldx x5, [scratch+8512]                       saber.py:56
-    MOVZ(x9, 0xf812, 0);
-    MOVK(x9, 0x17, 16);
-    AMX(14, x9); //  1788 mac16 z[1::2] += x[510] (*) y[18]            toeplitz.py:42
-    MOVZ(x5, 0xf802, 0);
-    MOVK(x5, 0x10, 16);
-    AMX(14, x5); //  1792 mac16 z[1::2] += x[62] (*) y[2]              toeplitz.py:42
-    ADD(x6, x13, -2752);
-    MOVK(x6, 0x4600, 48);
-    AMX(1, x6); //  1657 ldy y6,y7, [scratch+5760]                    matrices.py:25
-    ADD(x12, x4, 0);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //  1661 ldy y1, [constants]                          toeplitz.py:55
-    AMX(1, x4); //  1663 ldy y0, [constants]                          toeplitz.py:55
-    MOVZ(x14, 0xf0b2, 0);
-    MOVK(x14, 0x15, 16);
-    AMX(14, x14); //  1796 mac16 z[1::2] += x[380] (*) y[178]           toeplitz.py:42
-    MOVZ(x9, 0xf0a2, 0);
-    MOVK(x9, 0x16, 16);
-    AMX(14, x9); //  1800 mac16 z[1::2] += x[444] (*) y[162]           toeplitz.py:42
-    MOVZ(x5, 0xe912, 0);
-    MOVK(x5, 0x2, 16);
-    AMX(14, x5); //  1804 mac16 z[0::2] += x[186] (*) y[274]           toeplitz.py:42
-    MOVZ(x6, 0xe902, 0);
-    MOVK(x6, 0x3, 16);
-    AMX(14, x6); //  1808 mac16 z[0::2] += x[250] (*) y[258]           toeplitz.py:42
-    ADD(x14, x13, 0);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1673 ldx x2, [scratch+8512]                       saber.py:56
-    ADD(x9, x7, 0);
-    MOVK(x9, 0x400, 48);
-    AMX(0, x9); //  1675 ldx x4, [a+512*i0+6720]                      saber.py:56
-    ADD(x5, x7, -64);
-    MOVK(x5, 0x300, 48);
-    AMX(0, x5); //  1677 ldx x3, [a+512*i0+6656]                      saber.py:56
-    ADD(x6, x4, 0);
-    MOVK(x6, 0x600, 48);
-    AMX(0, x6); //  1679 ldx x6, [constants]                          toeplitz.py:55
-    MOVZ(x14, 0xf092, 0);
-    MOVK(x14, 0x17, 16);
-    AMX(14, x14); //  1812 mac16 z[1::2] += x[508] (*) y[146]           toeplitz.py:42
-    MOVZ(x9, 0xf082, 0);
-    MOVK(x9, 0x10, 16);
-    AMX(14, x9); //  1816 mac16 z[1::2] += x[60] (*) y[130]            toeplitz.py:42
-    MOVZ(x5, 0xe9b2, 0);
-    MOVK(x5, 0x12, 16);
-    AMX(14, x5); //  1820 mac16 z[1::2] += x[186] (*) y[434]           toeplitz.py:42
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x8620, 16);
-    AMX(8, x14); //  1824 extrh.x4 y[128] = z[2]                       toeplitz.py:56
-    AMX(0, x12); //  1689 ldx x1, [constants]                          toeplitz.py:55
-    MOVZ(x9, 0xe9a2, 0);
-    MOVK(x9, 0x13, 16);
-    AMX(14, x9); //  1828 mac16 z[1::2] += x[250] (*) y[418]           toeplitz.py:42
-    MOVZ(x5, 0xe992, 0);
-    MOVK(x5, 0x17, 16);
-    AMX(14, x5); //  1832 mac16 z[1::2] += x[506] (*) y[402]           toeplitz.py:42
-    AMX(1, x6); //  1697 ldy y6, [constants]                          toeplitz.py:55
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x8600, 16);
-    AMX(8, x14); //  1836 extrh.x4 x[128] = z[0]                       toeplitz.py:56
-    AMX(4, x4); //  1836 ldz z0, [constants]                          toeplitz.py:55
-    MOVZ(x12, 0xe070, 0);
-    MOVK(x12, 0x1, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1854 vecint z[0] += x[120] + y[112]               toeplitz.py:68
-    MOVK(x12, 0xe0b0, 0);
-    MOVK(x12, 0x82e2, 16);
-    AMX(18, x12); //  1850 vecint.x4 z[14] += x[184] + y[176]           toeplitz.py:68
-    ADD(x9, x13, -2752);
-    MOVK(x9, 0x4300, 48);
-    AMX(1, x9); //  1713 ldy y3,y4, [scratch+5760]                    matrices.py:25
-    ADD(x5, x7, 64);
-    MOVK(x5, 0x4400, 48);
-    AMX(0, x5); //  1717 ldx x4,x5, [a+512*i0+6784]                   saber.py:56
-    MOVZ(x6, 0x11c0, 0);
-    MOVK(x6, 0x8640, 16);
-    AMX(8, x6); //  1840 extrh.x4 x[448] = z[4]                       toeplitz.py:56
-    MOVZ(x14, 0xe8c2, 0);
-    MOVK(x14, 0x14, 16);
-    AMX(14, x14); //  1844 mac16 z[1::2] += x[314] (*) y[194]           toeplitz.py:42
-    ADD(x12, x4, 0);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  1721 ldx x3, [constants]                          toeplitz.py:55
-    MOVZ(x9, 0x1480, 0);
-    MOVK(x9, 0x8660, 16);
-    AMX(8, x9); //  1848 extrh.x4 y[128] = z[6]                       toeplitz.py:56
-    MOVZ(x5, 0xa060, 0);
-    MOVK(x5, 0x6, 16);
-    MOVK(x5, 0x1, 48);
-    AMX(18, x5); //  1866 vecint z[0] += x[424] + y[96]                toeplitz.py:68
-    MOVK(x5, 0xa0a0, 0);
-    MOVK(x5, 0x82e7, 16);
-    AMX(18, x5); //  1862 vecint.x4 z[14] += x[488] + y[160]           toeplitz.py:68
-    MOVZ(x6, 0x1100, 0);
-    MOVK(x6, 0x8680, 16);
-    AMX(8, x6); //  1852 extrh.x4 x[256] = z[8]                       toeplitz.py:56
-    ADD(x14, x9, 4194304);
-    AMX(8, x14); //  1856 extrh.x4 y[128] = z[10]                      toeplitz.py:56
-    AMX(0, x4); //  1741 ldx x0, [constants]                          toeplitz.py:55
-    ADD(x9, x5, -16);
-    ADD(x9, x9, -212992);
-    AMX(18, x9); //  1870 vecint.x4 z[14] += x[280] + y[144]           toeplitz.py:68
-    ADD(x5, x4, 0);
-    MOVK(x5, 0x500, 48);
-    AMX(0, x5); //  1745 ldx x5, [constants]                          toeplitz.py:55
-    MOVK(x9, 0x6050, 0);
-    MOVK(x9, 0x3, 16);
-    AMX(18, x9); //  1874 vecint z[0] += x[216] + y[80]                toeplitz.py:68
-    MOVZ(x6, 0x1040, 0);
-    MOVK(x6, 0x86c0, 16);
-    AMX(8, x6); //  1860 extrh.x4 x[64] = z[12]                       toeplitz.py:56
-    MOVK(x9, 0x2000, 0);
-    MOVK(x9, 0x3e4, 16);
-    MOVK(x9, 0x5, 32);
-    AMX(18, x9); //  1877 vecint z[62] += x[264] + 0                   toeplitz.py:69
-    AMX(1, x12); //  1757 ldy y3, [constants]                          toeplitz.py:55
-    MOVK(x9, 0xe1, 16);
-    AMX(18, x9); //  1878 vecint z[14] += x[72] + 0                    toeplitz.py:69
-    MOVK(x9, 0x1e2, 16);
-    AMX(18, x9); //  1879 vecint z[30] += x[136] + 0                   toeplitz.py:69
-    MOVK(x9, 0x0, 16);
-    AMX(18, x9); //  1880 vecint z[0] += x[8] + 0                      toeplitz.py:69
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x8610, 16);
-    AMX(8, x14); //  1864 extrh.x4 x[384] = z[1]                       toeplitz.py:56
-    MOVZ(x5, 0x1500, 0);
-    MOVK(x5, 0x8630, 16);
-    AMX(8, x5); //  1868 extrh.x4 y[256] = z[3]                       toeplitz.py:56
-    MOVK(x12, 0x100, 48);
-    AMX(4, x12); //  1867 ldz z1, [constants]                          toeplitz.py:55
-    MOVZ(x6, 0xe0f0, 0);
-    MOVK(x6, 0x15, 16);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //  1886 vecint z[1] += x[376] + y[240]               toeplitz.py:68
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  1785 ldx x2, [constants]                          toeplitz.py:55
-    MOVK(x6, 0xe130, 0);
-    MOVK(x6, 0x82f6, 16);
-    AMX(18, x6); //  1882 vecint.x4 z[15] += x[440] + y[304]           toeplitz.py:68
-    ADD(x9, x5, 4194304);
-    AMX(8, x9); //  1872 extrh.x4 y[256] = z[7]                       toeplitz.py:56
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //  1876 extrh.x4 x[384] = z[5]                       toeplitz.py:56
-    MOVK(x6, 0xa120, 0);
-    AMX(18, x6); //  1890 vecint.x4 z[15] += x[424] + y[288]           toeplitz.py:68
-    MOVK(x6, 0xa0e0, 0);
-    MOVK(x6, 0x15, 16);
-    AMX(18, x6); //  1894 vecint z[1] += x[360] + y[224]               toeplitz.py:68
-    MOVK(x6, 0x2000, 0);
-    MOVK(x6, 0x2e3, 16);
-    MOVK(x6, 0x5, 32);
-    AMX(18, x6); //  1881 vecint z[46] += x[200] + 0                   toeplitz.py:69
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //  1809 ldy y6, [constants]                          toeplitz.py:55
-    MOVZ(x5, 0x10c0, 0);
-    MOVK(x5, 0x8690, 16);
-    AMX(8, x5); //  1880 extrh.x4 x[192] = z[9]                       toeplitz.py:56
-    MOVZ(x9, 0x1480, 0);
-    MOVK(x9, 0x86b0, 16);
-    AMX(8, x9); //  1884 extrh.x4 y[128] = z[11]                      toeplitz.py:56
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //  1817 ldx x7, [constants]                          toeplitz.py:55
-    MOVZ(x14, 0x6090, 0);
-    MOVK(x14, 0x82f3, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1899 vecint.x4 z[15] += x[216] + y[144]           toeplitz.py:68
-    ADD(x6, x7, -1792);
-    ADD(x6, x6, -4096);
-    MOVK(x6, 0x700, 48);
-    AMX(0, x6); //  1821 ldx x7, [a+512*i0+832]                       saber.py:56
-    ADD(x5, x6, -64);
-    MOVK(x5, 0x600, 48);
-    AMX(0, x5); //  1823 ldx x6, [a+512*i0+768]                       saber.py:56
-    ADD(x9, x3, 128);
-    AMX(1, x9); //  1825 ldy y0, [scratch+128]                        matrices.py:25
-    ADD(x12, x13, -2112);
-    MOVK(x12, 0x1e00, 48);
-    AMX(5, x12); //  1888 stz z30, [scratch+6400]                      pieces.py:50
-    ADD(x14, x3, 64);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  1827 ldy y7, [scratch+64]                         matrices.py:25
-    ADD(x6, x3, 2176);
-    ADD(x6, x6, 4096);
-    AMX(5, x6); //  1889 stz z0, [scratch+6272]                       pieces.py:50
-    ADD(x5, x13, -2176);
-    MOVK(x5, 0xe00, 48);
-    AMX(5, x5); //  1890 stz z14, [scratch+6336]                      pieces.py:50
-    ADD(x9, x7, -1728);
-    ADD(x9, x9, -4096);
-    MOVK(x9, 0x4000, 48);
-    AMX(0, x9); //  1833 ldx x0,x1, [a+512*i0+896]                    saber.py:56
-    ADD(x12, x13, -2048);
-    MOVK(x12, 0x2e00, 48);
-    AMX(5, x12); //  1891 stz z46, [scratch+6464]                      pieces.py:50
-    ADD(x14, x13, -1984);
-    MOVK(x14, 0x3e00, 48);
-    AMX(5, x14); //  1892 stz z62, [scratch+6528]                      pieces.py:50
-    MOVZ(x6, 0x1f2, 0);
-    MOVK(x6, 0x806, 16);
-    AMX(14, x6); //  1895 mac16 z[0::2] = x[384] (*) y[498]            toeplitz.py:42
-    MOVZ(x5, 0x1e2, 0);
-    MOVK(x5, 0x7, 16);
-    AMX(14, x5); //  1903 mac16 z[0::2] += x[448] (*) y[482]           toeplitz.py:42
-    MOVZ(x9, 0x1d2, 0);
-    AMX(14, x9); //  1907 mac16 z[0::2] += x[0] (*) y[466]             toeplitz.py:42
-    ADD(x12, x7, -1920);
-    ADD(x12, x12, -4096);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //  1849 ldx x5, [a+512*i0+704]                       saber.py:56
-    ADD(x14, x3, 512);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //  1851 ldy y4, [scratch+512]                        matrices.py:25
-    MOVZ(x6, 0x1c2, 0);
-    MOVK(x6, 0x1, 16);
-    AMX(14, x6); //  1911 mac16 z[0::2] += x[64] (*) y[450]            toeplitz.py:42
-    ADD(x5, x3, 448);
-    MOVK(x5, 0x300, 48);
-    AMX(1, x5); //  1853 ldy y3, [scratch+448]                        matrices.py:25
-    ADD(x9, x3, 2816);
-    MOVK(x9, 0x500, 48);
-    AMX(1, x9); //  1855 ldy y5, [scratch+2816]                       matrices.py:25
-    MOVZ(x12, 0xf8f2, 0);
-    MOVK(x12, 0x5, 16);
-    AMX(14, x12); //  1915 mac16 z[0::2] += x[382] (*) y[242]           toeplitz.py:42
-    MOVZ(x14, 0xf8e2, 0);
-    MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  1919 mac16 z[0::2] += x[446] (*) y[226]           toeplitz.py:42
-    MOVZ(x6, 0xf8d2, 0);
-    MOVK(x6, 0x7, 16);
-    AMX(14, x6); //  1923 mac16 z[0::2] += x[510] (*) y[210]           toeplitz.py:42
-    MOVZ(x5, 0xf8c2, 0);
-    AMX(14, x5); //  1927 mac16 z[0::2] += x[62] (*) y[194]            toeplitz.py:42
-    ADD(x9, x3, 832);
-    MOVK(x9, 0x300, 48);
-    AMX(1, x9); //  1861 ldy y3, [scratch+832]                        matrices.py:25
-    ADD(x12, x3, 896);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //  1863 ldy y4, [scratch+896]                        matrices.py:25
-    MOVZ(x14, 0xf0f2, 0);
-    MOVK(x14, 0x5, 16);
-    AMX(14, x14); //  1931 mac16 z[0::2] += x[380] (*) y[242]           toeplitz.py:42
-    MOVZ(x6, 0xf0e2, 0);
-    MOVK(x6, 0x6, 16);
-    AMX(14, x6); //  1935 mac16 z[0::2] += x[444] (*) y[226]           toeplitz.py:42
-    MOVZ(x5, 0xf0d2, 0);
-    MOVK(x5, 0x7, 16);
-    AMX(14, x5); //  1939 mac16 z[0::2] += x[508] (*) y[210]           toeplitz.py:42
-    MOVZ(x9, 0xf0c2, 0);
-    AMX(14, x9); //  1943 mac16 z[0::2] += x[60] (*) y[194]            toeplitz.py:42
-    ADD(x12, x3, 1600);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  1868 ldy y3, [scratch+1600]                       matrices.py:25
-    ADD(x14, x3, 1664);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //  1870 ldy y4, [scratch+1664]                       matrices.py:25
-    ADD(x6, x3, 1280);
-    AMX(1, x6); //  1872 ldy y0, [scratch+1280]                       matrices.py:25
-    ADD(x5, x3, 1216);
+    AMX(2, x12); //  1348 stx x6, [scratch+7040]                       pieces.py:63
+    ADD(x5, x7, 512);
     MOVK(x5, 0x700, 48);
-    AMX(1, x5); //  1874 ldy y7, [scratch+1216]                       matrices.py:25
-    MOVZ(x9, 0xe9f2, 0);
-    MOVK(x9, 0x5, 16);
-    AMX(14, x9); //  1947 mac16 z[0::2] += x[378] (*) y[498]           toeplitz.py:42
-    MOVZ(x12, 0xe9e2, 0);
-    MOVK(x12, 0x6, 16);
-    AMX(14, x12); //  1951 mac16 z[0::2] += x[442] (*) y[482]           toeplitz.py:42
-    MOVZ(x14, 0xe9d2, 0);
-    MOVK(x14, 0x7, 16);
-    AMX(14, x14); //  1955 mac16 z[0::2] += x[506] (*) y[466]           toeplitz.py:42
-    ADD(x6, x7, -3904);
-    MOVK(x6, 0x5400, 48);
-    AMX(0, x6); //  1876 ldx x4,x5,x6,x7, [a+512*i0+2816]             saber.py:56
-    MOVZ(x5, 0xe9c2, 0);
-    AMX(14, x5); //  1959 mac16 z[0::2] += x[58] (*) y[450]            toeplitz.py:42
-    MOVZ(x9, 0xf2, 0);
-    MOVK(x9, 0x4, 16);
-    AMX(14, x9); //  1963 mac16 z[0::2] += x[256] (*) y[242]           toeplitz.py:42
-    MOVZ(x12, 0xe2, 0);
-    MOVK(x12, 0x5, 16);
-    AMX(14, x12); //  1967 mac16 z[0::2] += x[320] (*) y[226]           toeplitz.py:42
-    MOVZ(x14, 0xd2, 0);
-    MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  1971 mac16 z[0::2] += x[384] (*) y[210]           toeplitz.py:42
-    MOVZ(x6, 0x6050, 0);
-    MOVK(x6, 0x12, 16);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //  1975 vecint z[1] += x[152] + y[80]                toeplitz.py:68
-    MOVZ(x5, 0xc2, 0);
-    MOVK(x5, 0x7, 16);
-    AMX(14, x5); //  1976 mac16 z[0::2] += x[448] (*) y[194]           toeplitz.py:42
-    ADD(x9, x7, -3968);
-    MOVK(x9, 0x300, 48);
-    AMX(0, x9); //  1884 ldx x3, [a+512*i0+2752]                      saber.py:56
-    ADD(x12, x3, 2048);
-    AMX(1, x12); //  1886 ldy y0, [scratch+2048]                       matrices.py:25
-    ADD(x14, x3, 1984);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  1888 ldy y7, [scratch+1984]                       matrices.py:25
-    MOVZ(x6, 0xf9f2, 0);
-    MOVK(x6, 0x3, 16);
-    AMX(14, x6); //  1980 mac16 z[0::2] += x[254] (*) y[498]           toeplitz.py:42
-    MOVZ(x5, 0xf9e2, 0);
-    MOVK(x5, 0x4, 16);
-    AMX(14, x5); //  1984 mac16 z[0::2] += x[318] (*) y[482]           toeplitz.py:42
-    ADD(x9, x3, 2368);
-    MOVK(x9, 0x200, 48);
-    AMX(1, x9); //  1890 ldy y2, [scratch+2368]                       matrices.py:25
-    ADD(x12, x3, 2752);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //  1892 ldy y4, [scratch+2752]                       matrices.py:25
-    ADD(x14, x3, 2432);
+    AMX(2, x5); //  1347 stx x7, [scratch+8896]                       pieces.py:63
+    MOVZ(x10, 0x180, 0);
+    MOVK(x10, 0x11, 16);
+    MOVK(x10, 0x1, 48);
+    AMX(18, x10); //  1352 vecint z[1] += x[64] + y[384]                pieces.py:62
+    ADD(x14, x13, -2048);
+    AMX(1, x14); //  1318 ldy y6, [a+512*i0+4992]                      saber.py:56
+    MOVK(x10, 0x1b4, 16);
+    AMX(18, x10); //  1327 vecint z[27] += x[256] + y[384]              pieces.py:62
+    ADD(x15, x13, -192);
+    AMX(1, x15); //  1319 ldy y6, [a+512*i0+6848]                      saber.py:56
+    ADD(x12, x10, 12648448);
+    AMX(18, x12); //  1329 vecint z[39] += x[320] + y[384]              pieces.py:62
+    MOVZ(x5, 0x11c0, 0);
+    MOVK(x5, 0x670, 16);
+    AMX(8, x5); //  1335 extrh x[448] = z[39]                         pieces.py:63
+    ADD(x14, x14, -2432);
+    MOVK(x14, 0x4300, 48);
+    AMX(0, x14); //  1321 ldx x3,x4, [a+512*i0+2560]                   saber.py:56
+    ADD(x10, x3, 576);
+    ADD(x10, x10, 8192);
+    AMX(2, x10); //  1340 stx x0, [scratch+8768]                       pieces.py:63
+    MOVK(x12, 0x80, 0);
+    MOVK(x12, 0xd3, 16);
+    AMX(18, x12); //  1330 vecint z[13] += x[192] + y[128]              pieces.py:62
+    ADD(x15, x3, 576);
+    MOVK(x15, 0x400, 48);
+    AMX(1, x15); //  1323 ldy y4, [scratch+576]                        matrices.py:25
+    MOVZ(x5, 0x1140, 0);
+    MOVK(x5, 0x430, 16);
+    AMX(8, x5); //  1322 extrh x[320] = z[3]                          pieces.py:63
+    ADD(x14, x13, -4032);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1324 ldx x2, [a+512*i0+3008]                      saber.py:56
+    MOVZ(x10, 0x1c0, 0);
+    MOVK(x10, 0xb12, 16);
+    MOVK(x10, 0x8000, 48);
+    AMX(14, x10); //  1331 mac16 z[49] = x[128] * y[448]                saber.py:56
+    ADD(x12, x7, 320);
+    MOVK(x12, 0x700, 48);
+    AMX(2, x12); //  1352 stx x7, [scratch+8704]                       pieces.py:63
+    MOVZ(x15, 0xc0, 0);
+    MOVK(x15, 0xf4, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1332 vecint z[15] += x[256] + y[192]              pieces.py:62
+    MOVZ(x5, 0x1100, 0);
+    MOVK(x5, 0x710, 16);
+    AMX(8, x5); //  1337 extrh x[256] = z[49]                         saber.py:56
+    ADD(x14, x7, -128);
+    MOVK(x14, 0x400, 48);
+    AMX(2, x14); //  1354 stx x4, [scratch+8256]                       saber.py:56
+    ADD(x10, x13, -2176);
+    MOVK(x10, 0x4200, 48);
+    AMX(1, x10); //  1325 ldy y2,y3, [a+512*i0+4864]                   saber.py:56
+    MOVZ(x12, 0x11c0, 0);
+    MOVK(x12, 0x750, 16);
+    AMX(8, x12); //  1329 extrh x[448] = z[53]                         saber.py:56
+    ADD(x15, x7, 128);
+    MOVK(x15, 0x700, 48);
+    AMX(2, x15); //  1346 stx x7, [scratch+8512]                       saber.py:56
+    MOVZ(x5, 0x180, 0);
+    MOVK(x5, 0x1f7, 16);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //  1347 vecint z[31] += x[448] + y[384]              pieces.py:62
+    ADD(x14, x13, -320);
     MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  1894 ldy y3, [scratch+2432]                       matrices.py:25
-    MOVZ(x6, 0xf9d2, 0);
-    MOVK(x6, 0x5, 16);
-    AMX(14, x6); //  1988 mac16 z[0::2] += x[382] (*) y[466]           toeplitz.py:42
-    MOVZ(x5, 0xf9c2, 0);
+    AMX(0, x14); //  1327 ldx x3, [a+512*i0+6720]                      saber.py:56
+    ADD(x10, x5, 3776);
+    ADD(x10, x10, 3928064);
+    AMX(18, x10); //  1333 vecint z[35] += x[192] + y[64]               pieces.py:62
+    MOVK(x12, 0x5b0, 16);
+    AMX(8, x12); //  1333 extrh x[448] = z[27]                         pieces.py:63
+    ADD(x15, x15, -1280);
+    AMX(2, x15); //  1350 stx x7, [scratch+7232]                       pieces.py:63
+    MOVZ(x5, 0x10c0, 0);
+    MOVK(x5, 0x470, 16);
+    AMX(8, x5); //  1327 extrh x[192] = z[7]                          pieces.py:63
+    ADD(x14, x3, 256);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //  1328 ldy y1, [scratch+256]                        matrices.py:25
+    MOVZ(x10, 0x32, 0);
+    MOVK(x10, 0x805, 16);
+    AMX(14, x10); //  1339 mac16 z[0::2] = x[320] (*) y[50]             toeplitz.py:42
+    MOVZ(x12, 0x22, 0);
+    AMX(14, x12); //  1343 mac16 z[0::2] += x[0] (*) y[34]              toeplitz.py:42
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x4d0, 16);
+    AMX(8, x15); //  1336 extrh x[0] = z[13]                           pieces.py:63
+    ADD(x5, x3, 3648);
+    ADD(x5, x5, 4096);
+    AMX(2, x5); //  1353 stx x0, [scratch+7744]                       pieces.py:63
+    MOVZ(x14, 0x12, 0);
+    MOVK(x14, 0x3, 16);
+    AMX(14, x14); //  1348 mac16 z[0::2] += x[192] (*) y[18]            toeplitz.py:42
+    ADD(x10, x13, -128);
+    AMX(1, x10); //  1330 ldy y6, [a+512*i0+6912]                      saber.py:56
+    ADD(x12, x13, -192);
+    ADD(x12, x12, -4096);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //  1331 ldy y7, [a+512*i0+2752]                      saber.py:56
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0xb4, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1357 vecint z[11] += x[256] + y[448]              pieces.py:62
+    ADD(x5, x13, -2432);
+    MOVK(x5, 0x400, 48);
+    AMX(0, x5); //  1332 ldx x4, [a+512*i0+4608]                      saber.py:56
+    ADD(x14, x15, 3776);
+    ADD(x14, x14, 12578816);
+    AMX(18, x14); //  1334 vecint z[23] += x[256] + y[128]              pieces.py:62
+    MOVZ(x10, 0x1100, 0);
+    MOVK(x10, 0x570, 16);
+    AMX(8, x10); //  1347 extrh x[256] = z[23]                         pieces.py:63
+    MOVZ(x12, 0x2, 0);
+    MOVK(x12, 0x6, 16);
+    AMX(14, x12); //  1353 mac16 z[0::2] += x[384] (*) y[2]             toeplitz.py:42
+    ADD(x15, x7, 384);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //  1371 ldx x6, [scratch+8768]                       pieces.py:63
+    MOVZ(x5, 0x11c0, 0);
+    MOVK(x5, 0x550, 16);
+    AMX(8, x5); //  1352 extrh x[448] = z[21]                         pieces.py:63
+    ADD(x14, x7, -896);
+    MOVK(x14, 0x400, 48);
+    AMX(2, x14); //  1364 stx x4, [scratch+7488]                       pieces.py:63
+    MOVK(x10, 0x410, 16);
+    AMX(8, x10); //  1358 extrh x[256] = z[1]                          pieces.py:63
+    ADD(x12, x13, -384);
+    MOVK(x12, 0x0, 48);
+    AMX(0, x12); //  1333 ldx x0, [a+512*i0+6656]                      saber.py:56
+    MOVZ(x15, 0x180, 0);
+    MOVK(x15, 0x210, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1335 vecint z[33] += x[0] + y[384]                pieces.py:62
+    ADD(x5, x14, -576);
+    AMX(2, x5); //  1375 stx x4, [scratch+6912]                       pieces.py:63
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x610, 16);
+    AMX(8, x14); //  1357 extrh x[0] = z[33]                           pieces.py:63
+    ADD(x10, x3, 960);
+    AMX(1, x10); //  1335 ldy y0, [scratch+960]                        matrices.py:25
+    MOVZ(x12, 0xf932, 0);
+    MOVK(x12, 0x4, 16);
+    AMX(14, x12); //  1377 mac16 z[0::2] += x[318] (*) y[306]           toeplitz.py:42
+    MOVZ(x15, 0xf922, 0);
+    MOVK(x15, 0x5, 16);
+    AMX(14, x15); //  1381 mac16 z[0::2] += x[382] (*) y[290]           toeplitz.py:42
+    ADD(x5, x13, -2368);
+    MOVK(x5, 0x400, 48);
+    AMX(0, x5); //  1336 ldx x4, [a+512*i0+4672]                      saber.py:56
+    MOVZ(x14, 0xc0, 0);
+    MOVK(x14, 0x194, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1337 vecint z[25] += x[256] + y[192]              pieces.py:62
+    ADD(x10, x7, -768);
+    MOVK(x10, 0x700, 48);
+    AMX(2, x10); //  1369 stx x7, [scratch+7616]                       pieces.py:63
+    ADD(x12, x14, -3840);
+    ADD(x12, x12, -6418432);
+    AMX(18, x12); //  1358 vecint z[19] += x[128] + y[448]              pieces.py:62
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x630, 16);
+    AMX(8, x15); //  1359 extrh x[256] = z[35]                         pieces.py:63
+    ADD(x5, x7, -1664);
+    MOVK(x5, 0x400, 48);
+    AMX(2, x5); //  1376 stx x4, [scratch+6720]                       pieces.py:63
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x530, 16);
+    AMX(8, x14); //  1364 extrh x[384] = z[19]                         pieces.py:63
+    ADD(x10, x3, 2752);
+    ADD(x10, x10, 4096);
+    AMX(2, x10); //  1374 stx x0, [scratch+6848]                       pieces.py:63
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x4f0, 16);
+    AMX(8, x12); //  1338 extrh x[128] = z[15]                         pieces.py:63
+    ADD(x15, x3, 0);
+    MOVK(x15, 0x4600, 48);
+    AMX(1, x15); //  1339 ldy y6,y7, [scratch]                         matrices.py:25
+    ADD(x5, x13, -2432);
+    ADD(x5, x5, -4096);
+    MOVK(x5, 0x0, 48);
+    AMX(0, x5); //  1341 ldx x0, [a+512*i0+512]                       saber.py:56
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x590, 16);
+    AMX(8, x14); //  1360 extrh x[256] = z[25]                         pieces.py:63
+    MOVZ(x10, 0x11c0, 0);
+    MOVK(x10, 0x4b0, 16);
+    AMX(8, x10); //  1363 extrh x[448] = z[11]                         pieces.py:63
+    ADD(x12, x7, -960);
+    MOVK(x12, 0x600, 48);
+    AMX(2, x12); //  1381 stx x6, [scratch+7424]                       pieces.py:63
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x5f0, 16);
+    AMX(8, x15); //  1361 extrh x[384] = z[31]                         pieces.py:63
+    ADD(x5, x7, -384);
+    MOVK(x5, 0x200, 48);
+    AMX(2, x5); //  1355 stx x2, [scratch+8000]                       pieces.py:63
+    ADD(x14, x7, -1024);
+    MOVK(x14, 0x400, 48);
+    AMX(2, x14); //  1377 stx x4, [scratch+7360]                       pieces.py:63
+    ADD(x10, x7, -256);
+    MOVK(x10, 0x700, 48);
+    AMX(2, x10); //  1380 stx x7, [scratch+8128]                       pieces.py:63
+    ADD(x12, x5, 768);
+    AMX(0, x12); //  1378 ldx x2, [scratch+8768]                       pieces.py:63
+    MOVZ(x15, 0xf912, 0);
+    MOVK(x15, 0x2, 16);
+    AMX(14, x15); //  1385 mac16 z[0::2] += x[190] (*) y[274]           toeplitz.py:42
+    ADD(x5, x14, -320);
+    AMX(0, x5); //  1379 ldx x4, [scratch+7040]                       pieces.py:63
+    MOVZ(x14, 0xf902, 0);
+    MOVK(x14, 0x3, 16);
+    AMX(14, x14); //  1389 mac16 z[0::2] += x[254] (*) y[258]           toeplitz.py:42
+    MOVZ(x10, 0x1b2, 0);
+    MOVK(x10, 0x810, 16);
+    AMX(14, x10); //  1365 mac16 z[1::2] = x[0] (*) y[434]              toeplitz.py:42
+    ADD(x15, x13, -2304);
+    ADD(x15, x15, -4096);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //  1353 ldx x0, [a+512*i0+640]                       saber.py:56
+    ADD(x5, x15, -64);
+    MOVK(x5, 0x400, 48);
+    AMX(0, x5); //  1354 ldx x4, [a+512*i0+576]                       saber.py:56
+    ADD(x14, x3, 384);
+    MOVK(x14, 0x4100, 48);
+    AMX(1, x14); //  1355 ldy y1,y2, [scratch+384]                     matrices.py:25
+    ADD(x10, x15, -128);
+    MOVK(x10, 0x200, 48);
+    AMX(0, x10); //  1357 ldx x2, [a+512*i0+512]                       saber.py:56
+    ADD(x5, x7, -1408);
+    MOVK(x5, 0x600, 48);
+    AMX(2, x5); //  1378 stx x6, [scratch+6976]                       pieces.py:63
+    MOVZ(x14, 0x1a2, 0);
+    MOVK(x14, 0x14, 16);
+    AMX(14, x14); //  1369 mac16 z[1::2] += x[256] (*) y[418]           toeplitz.py:42
+    MOVZ(x5, 0x192, 0);
+    MOVK(x5, 0x10, 16);
+    AMX(14, x5); //  1373 mac16 z[1::2] += x[0] (*) y[402]             toeplitz.py:42
+    ADD(x14, x15, 64);
+    AMX(0, x14); //  1358 ldx x0, [a+512*i0+704]                       saber.py:56
+    ADD(x5, x15, -128);
+    MOVK(x5, 0x4600, 48);
+    AMX(0, x5); //  1364 ldx x6,x7, [a+512*i0+512]                    saber.py:56
+    MOVZ(x14, 0x182, 0);
+    MOVK(x14, 0x10, 16);
+    AMX(14, x14); //  1393 mac16 z[1::2] += x[0] (*) y[386]             toeplitz.py:42
+    MOVZ(x14, 0xf872, 0);
+    MOVK(x14, 0x11, 16);
+    AMX(14, x14); //  1397 mac16 z[1::2] += x[126] (*) y[114]           toeplitz.py:42
+    MOVZ(x14, 0xf862, 0);
+    MOVK(x14, 0x16, 16);
+    AMX(14, x14); //  1401 mac16 z[1::2] += x[446] (*) y[98]            toeplitz.py:42
+    AMX(0, x15); //  1360 ldx x0, [a+512*i0+640]                       saber.py:56
+    MOVZ(x14, 0xf852, 0);
+    MOVK(x14, 0x17, 16);
+    AMX(14, x14); //  1405 mac16 z[1::2] += x[510] (*) y[82]            toeplitz.py:42
+    MOVK(x15, 0x4600, 48);
+    AMX(0, x15); //  1367 ldx x6,x7, [a+512*i0+640]                    saber.py:56
+    MOVZ(x14, 0xf842, 0);
+    MOVK(x14, 0x16, 16);
+    AMX(14, x14); //  1409 mac16 z[1::2] += x[446] (*) y[66]            toeplitz.py:42
+    ADD(x15, x3, 768);
+    MOVK(x15, 0x4600, 48);
+    AMX(1, x15); //  1362 ldy y6,y7, [scratch+768]                     matrices.py:25
+    AMX(0, x10); //  1372 ldx x2, [a+512*i0+512]                       saber.py:56
+    AMX(0, x5); //  1380 ldx x6,x7, [a+512*i0+512]                    saber.py:56
+    MOVZ(x14, 0xf1b2, 0);
+    MOVK(x14, 0x11, 16);
+    AMX(14, x14); //  1413 mac16 z[1::2] += x[124] (*) y[434]           toeplitz.py:42
+    MOVZ(x15, 0xf1a2, 0);
+    MOVK(x15, 0x16, 16);
+    AMX(14, x15); //  1417 mac16 z[1::2] += x[444] (*) y[418]           toeplitz.py:42
+    ADD(x5, x7, 384);
+    MOVK(x5, 0x600, 48);
+    AMX(0, x5); //  1385 ldx x6, [scratch+8768]                       pieces.py:63
+    AMX(0, x12); //  1392 ldx x2, [scratch+8768]                       pieces.py:63
+    ADD(x14, x7, -1472);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //  1406 ldx x4, [scratch+6912]                       pieces.py:63
+    ADD(x15, x3, 1024);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //  1373 ldy y1, [scratch+1024]                       matrices.py:25
+    MOVZ(x15, 0xf032, 0);
+    MOVK(x15, 0x4, 16);
+    AMX(14, x15); //  1421 mac16 z[0::2] += x[316] (*) y[50]            toeplitz.py:42
+    ADD(x15, x3, 1152);
+    MOVK(x15, 0x4400, 48);
+    AMX(1, x15); //  1374 ldy y4,y5, [scratch+1152]                    matrices.py:25
+    MOVZ(x15, 0xf022, 0);
+    MOVK(x15, 0x5, 16);
+    AMX(14, x15); //  1425 mac16 z[0::2] += x[380] (*) y[34]            toeplitz.py:42
+    MOVZ(x15, 0xf012, 0);
+    MOVK(x15, 0x2, 16);
+    AMX(14, x15); //  1429 mac16 z[0::2] += x[188] (*) y[18]            toeplitz.py:42
+    AMX(0, x10); //  1387 ldx x2, [a+512*i0+512]                       saber.py:56
+    AMX(0, x5); //  1399 ldx x6, [scratch+8768]                       pieces.py:63
+    MOVZ(x15, 0xf192, 0);
+    MOVK(x15, 0x17, 16);
+    AMX(14, x15); //  1433 mac16 z[1::2] += x[508] (*) y[402]           toeplitz.py:42
+    ADD(x10, x10, 128);
+    MOVK(x10, 0x4700, 48);
+    AMX(0, x10); //  1382 ldx x7,x0, [a+512*i0+640]                    saber.py:56
+    ADD(x5, x15, -16);
+    AMX(14, x5); //  1437 mac16 z[1::2] += x[508] (*) y[386]           toeplitz.py:42
+    MOVZ(x15, 0xe932, 0);
+    MOVK(x15, 0x11, 16);
+    AMX(14, x15); //  1441 mac16 z[1::2] += x[122] (*) y[306]           toeplitz.py:42
+    AMX(0, x12); //  1407 ldx x2, [scratch+8768]                       pieces.py:63
+    ADD(x10, x14, 128);
+    AMX(0, x10); //  1386 ldx x4, [scratch+7040]                       pieces.py:63
+    ADD(x5, x3, 1344);
+    MOVK(x5, 0x200, 48);
+    AMX(1, x5); //  1388 ldy y2, [scratch+1344]                       matrices.py:25
+    MOVZ(x15, 0xf002, 0);
+    MOVK(x15, 0x3, 16);
+    AMX(14, x15); //  1445 mac16 z[0::2] += x[252] (*) y[2]             toeplitz.py:42
+    ADD(x12, x3, 1792);
+    AMX(1, x12); //  1389 ldy y0, [scratch+1792]                       matrices.py:25
+    AMX(0, x14); //  1413 ldx x4, [scratch+6912]                       pieces.py:63
+    ADD(x5, x3, 1408);
+    MOVK(x5, 0x300, 48);
+    AMX(1, x5); //  1390 ldy y3, [scratch+1408]                       matrices.py:25
+    ADD(x15, x3, 1728);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //  1391 ldy y7, [scratch+1728]                       matrices.py:25
+    MOVZ(x12, 0xe8b2, 0);
+    MOVK(x12, 0x4, 16);
+    AMX(14, x12); //  1449 mac16 z[0::2] += x[314] (*) y[178]           toeplitz.py:42
+    MOVZ(x14, 0xe8a2, 0);
+    MOVK(x14, 0x5, 16);
+    AMX(14, x14); //  1453 mac16 z[0::2] += x[378] (*) y[162]           toeplitz.py:42
+    AMX(0, x10); //  1394 ldx x4, [scratch+7040]                       pieces.py:63
+    ADD(x5, x7, -256);
+    MOVK(x5, 0x100, 48);
+    AMX(0, x5); //  1411 ldx x1, [scratch+8128]                       pieces.py:63
+    ADD(x15, x7, -960);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //  1412 ldx x6, [scratch+7424]                       pieces.py:63
+    ADD(x12, x7, -512);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //  1400 ldx x7, [scratch+7872]                       pieces.py:63
+    MOVZ(x14, 0xe892, 0);
+    MOVK(x14, 0x2, 16);
+    AMX(14, x14); //  1457 mac16 z[0::2] += x[186] (*) y[146]           toeplitz.py:42
+    ADD(x10, x7, -640);
+    MOVK(x10, 0x200, 48);
+    AMX(0, x10); //  1402 ldx x2, [scratch+7744]                       pieces.py:63
+    MOVZ(x5, 0xe882, 0);
+    MOVK(x5, 0x3, 16);
+    AMX(14, x5); //  1461 mac16 z[0::2] += x[250] (*) y[130]           toeplitz.py:42
+    MOVK(x14, 0x1f2, 0);
+    AMX(14, x14); //  1465 mac16 z[0::2] += x[128] (*) y[498]           toeplitz.py:42
+    ADD(x15, x3, 2176);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //  1408 ldy y3, [scratch+2176]                       matrices.py:25
+    AMX(0, x16); //  1409 ldx x3, [scratch+8000]                       pieces.py:63
+    MOVK(x5, 0x1e2, 0);
+    AMX(14, x5); //  1469 mac16 z[0::2] += x[192] (*) y[482]           toeplitz.py:42
+    ADD(x12, x3, 2112);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //  1410 ldy y2, [scratch+2112]                       matrices.py:25
+    MOVZ(x14, 0x1d2, 0);
+    MOVK(x14, 0x7, 16);
+    AMX(14, x14); //  1473 mac16 z[0::2] += x[448] (*) y[466]           toeplitz.py:42
+    MOVZ(x15, 0x1c2, 0);
+    MOVK(x15, 0x6, 16);
+    AMX(14, x15); //  1477 mac16 z[0::2] += x[384] (*) y[450]           toeplitz.py:42
+    MOVZ(x5, 0xf8b2, 0);
+    MOVK(x5, 0x1, 16);
+    AMX(14, x5); //  1481 mac16 z[0::2] += x[126] (*) y[178]           toeplitz.py:42
+    MOVZ(x12, 0xf8a2, 0);
+    MOVK(x12, 0x2, 16);
+    AMX(14, x12); //  1485 mac16 z[0::2] += x[190] (*) y[162]           toeplitz.py:42
+    ADD(x14, x7, -512);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //  1414 ldx x4, [scratch+7872]                       pieces.py:63
+    ADD(x15, x7, -512);
+    AMX(0, x15); //  1421 ldx x5, [scratch+7872]                       pieces.py:63
+    AMX(0, x16); //  1416 ldx x3, [scratch+8000]                       pieces.py:63
+    MOVZ(x5, 0xf892, 0);
+    MOVK(x5, 0x3, 16);
+    AMX(14, x5); //  1489 mac16 z[0::2] += x[254] (*) y[146]           toeplitz.py:42
+    MOVZ(x12, 0xf882, 0);
+    MOVK(x12, 0x5, 16);
+    AMX(14, x12); //  1493 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
+    ADD(x15, x7, -960);
+    AMX(0, x15); //  1422 ldx x5, [scratch+7424]                       pieces.py:63
+    ADD(x5, x3, 2560);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //  1423 ldy y1, [scratch+2560]                       matrices.py:25
+    AMX(0, x16); //  1424 ldx x3, [scratch+8000]                       pieces.py:63
+    ADD(x12, x3, 2880);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //  1425 ldy y6, [scratch+2880]                       matrices.py:25
+    AMX(0, x10); //  1426 ldx x2, [scratch+7744]                       pieces.py:63
+    AMX(0, x14); //  1428 ldx x4, [scratch+7872]                       pieces.py:63
+    ADD(x5, x3, 2496);
+    AMX(1, x5); //  1427 ldy y0, [scratch+2496]                       matrices.py:25
+    MOVZ(x12, 0xf032, 0);
+    MOVK(x12, 0x1, 16);
+    AMX(14, x12); //  1497 mac16 z[0::2] += x[124] (*) y[50]            toeplitz.py:42
+    MOVZ(x10, 0xf022, 0);
+    MOVK(x10, 0x2, 16);
+    AMX(14, x10); //  1501 mac16 z[0::2] += x[188] (*) y[34]            toeplitz.py:42
+    ADD(x14, x3, 2944);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //  1429 ldy y7, [scratch+2944]                       matrices.py:25
+    AMX(0, x16); //  1431 ldx x3, [scratch+8000]                       pieces.py:63
+    MOVZ(x5, 0xf012, 0);
+    MOVK(x5, 0x3, 16);
+    AMX(14, x5); //  1505 mac16 z[0::2] += x[252] (*) y[18]            toeplitz.py:42
+    MOVZ(x12, 0xf002, 0);
+    MOVK(x12, 0x4, 16);
+    AMX(14, x12); //  1509 mac16 z[0::2] += x[316] (*) y[2]             toeplitz.py:42
+    MOVZ(x10, 0xe9b2, 0);
+    MOVK(x10, 0x1, 16);
+    AMX(14, x10); //  1513 mac16 z[0::2] += x[122] (*) y[434]           toeplitz.py:42
+    MOVZ(x14, 0xe9a2, 0);
+    MOVK(x14, 0x2, 16);
+    AMX(14, x14); //  1517 mac16 z[0::2] += x[186] (*) y[418]           toeplitz.py:42
+    ADD(x5, x5, -1664);
+    AMX(14, x5); //  1521 mac16 z[0::2] += x[250] (*) y[402]           toeplitz.py:42
+    AMX(0, x15); //  1446 ldx x5, [scratch+7424]                       pieces.py:63
+    ADD(x12, x12, -1664);
+    AMX(14, x12); //  1525 mac16 z[0::2] += x[314] (*) y[386]           toeplitz.py:42
+    ADD(x10, x13, -2432);
+    ADD(x10, x10, -4096);
+    MOVK(x10, 0x4500, 48);
+    AMX(0, x10); //  1450 ldx x5,x6, [a+512*i0+512]                    saber.py:56
+    MOVZ(x14, 0xe922, 0);
+    MOVK(x14, 0x15, 16);
+    AMX(14, x14); //  1529 mac16 z[1::2] += x[378] (*) y[290]           toeplitz.py:42
+    ADD(x5, x10, 128);
+    MOVK(x5, 0x700, 48);
+    AMX(0, x5); //  1454 ldx x7, [a+512*i0+640]                       saber.py:56
+    MOVZ(x15, 0xe912, 0);
+    MOVK(x15, 0x16, 16);
+    AMX(14, x15); //  1533 mac16 z[1::2] += x[442] (*) y[274]           toeplitz.py:42
+    AMX(0, x5); //  1461 ldx x7, [a+512*i0+640]                       saber.py:56
+    MOVZ(x12, 0xe902, 0);
+    MOVK(x12, 0x17, 16);
+    AMX(14, x12); //  1537 mac16 z[1::2] += x[506] (*) y[258]           toeplitz.py:42
+    ADD(x10, x10, 2176);
+    MOVK(x10, 0x4600, 48);
+    AMX(0, x10); //  1462 ldx x6,x7, [a+512*i0+2688]                   saber.py:56
+    ADD(x14, x5, 1920);
+    MOVK(x14, 0x4100, 48);
+    AMX(0, x14); //  1464 ldx x1,x2, [a+512*i0+2560]                   saber.py:56
+    ADD(x15, x3, 2688);
+    MOVK(x15, 0x4300, 48);
+    AMX(1, x15); //  1466 ldy y3,y4, [scratch+2688]                    matrices.py:25
+    ADD(x5, x7, -128);
+    MOVK(x5, 0x400, 48);
+    AMX(0, x5); //  1468 ldx x4, [scratch+8256]                       saber.py:56
+    ADD(x12, x10, -128);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //  1471 ldx x5, [a+512*i0+2560]                      saber.py:56
+    ADD(x10, x3, 1920);
+    MOVK(x10, 0x4100, 48);
+    AMX(1, x10); //  1469 ldy y1,y2, [scratch+1920]                    matrices.py:25
+    ADD(x15, x16, 256);
+    AMX(0, x15); //  1476 ldx x3, [scratch+8256]                       saber.py:56
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //  1483 ldx x0, [scratch+8256]                       saber.py:56
+    ADD(x5, x3, 2304);
+    MOVK(x5, 0x4700, 48);
+    AMX(1, x5); //  1472 ldy y7,y0, [scratch+2304]                    matrices.py:25
+    ADD(x12, x3, 1536);
+    MOVK(x12, 0x4500, 48);
+    AMX(1, x12); //  1474 ldy y5,y6, [scratch+1536]                    matrices.py:25
+    MOVZ(x10, 0x172, 0);
+    MOVK(x10, 0x11, 16);
+    AMX(14, x10); //  1541 mac16 z[1::2] += x[64] (*) y[370]            toeplitz.py:42
+    MOVZ(x15, 0x162, 0);
+    MOVK(x15, 0x12, 16);
+    AMX(14, x15); //  1545 mac16 z[1::2] += x[128] (*) y[354]           toeplitz.py:42
+    MOVZ(x5, 0x152, 0);
+    MOVK(x5, 0x16, 16);
+    AMX(14, x5); //  1549 mac16 z[1::2] += x[384] (*) y[338]           toeplitz.py:42
+    MOVZ(x12, 0x142, 0);
+    MOVK(x12, 0x17, 16);
+    AMX(14, x12); //  1553 mac16 z[1::2] += x[448] (*) y[322]           toeplitz.py:42
+    ADD(x10, x14, 192);
+    MOVK(x10, 0x700, 48);
+    AMX(0, x10); //  1482 ldx x7, [a+512*i0+2752]                      saber.py:56
+    ADD(x15, x14, 0);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  1484 ldx x1, [a+512*i0+2560]                      saber.py:56
+    MOVZ(x5, 0xf872, 0);
+    MOVK(x5, 0x14, 16);
+    AMX(14, x5); //  1557 mac16 z[1::2] += x[318] (*) y[114]           toeplitz.py:42
+    MOVZ(x12, 0xf862, 0);
+    MOVK(x12, 0x11, 16);
+    AMX(14, x12); //  1561 mac16 z[1::2] += x[126] (*) y[98]            toeplitz.py:42
+    ADD(x5, x14, 0);
+    MOVK(x5, 0x4400, 48);
+    AMX(0, x5); //  1491 ldx x4,x5, [a+512*i0+2560]                   saber.py:56
+    MOVZ(x12, 0xf852, 0);
+    MOVK(x12, 0x15, 16);
+    AMX(14, x12); //  1565 mac16 z[1::2] += x[382] (*) y[82]            toeplitz.py:42
+    MOVZ(x5, 0xf842, 0);
+    MOVK(x5, 0x16, 16);
+    AMX(14, x5); //  1569 mac16 z[1::2] += x[446] (*) y[66]            toeplitz.py:42
+    AMX(0, x10); //  1494 ldx x7, [a+512*i0+2752]                      saber.py:56
+    AMX(0, x15); //  1498 ldx x1, [a+512*i0+2560]                      saber.py:56
+    MOVZ(x12, 0xf1f2, 0);
+    MOVK(x12, 0x13, 16);
+    AMX(14, x12); //  1573 mac16 z[1::2] += x[252] (*) y[498]           toeplitz.py:42
+    MOVZ(x5, 0xf1e2, 0);
+    MOVK(x5, 0x11, 16);
+    AMX(14, x5); //  1577 mac16 z[1::2] += x[124] (*) y[482]           toeplitz.py:42
+    ADD(x10, x14, 64);
+    MOVK(x10, 0x500, 48);
+    AMX(0, x10); //  1502 ldx x5, [a+512*i0+2624]                      saber.py:56
+    AMX(0, x14); //  1505 ldx x1,x2, [a+512*i0+2560]                   saber.py:56
+    MOVZ(x15, 0xf1d2, 0);
+    MOVK(x15, 0x15, 16);
+    AMX(14, x15); //  1581 mac16 z[1::2] += x[380] (*) y[466]           toeplitz.py:42
+    MOVZ(x12, 0xf1c2, 0);
+    MOVK(x12, 0x16, 16);
+    AMX(14, x12); //  1585 mac16 z[1::2] += x[444] (*) y[450]           toeplitz.py:42
+    MOVZ(x5, 0xe8f2, 0);
+    MOVK(x5, 0x10, 16);
+    AMX(14, x5); //  1589 mac16 z[1::2] += x[58] (*) y[242]            toeplitz.py:42
+    ADD(x10, x14, 128);
+    MOVK(x10, 0x300, 48);
+    AMX(0, x10); //  1514 ldx x3, [a+512*i0+2688]                      saber.py:56
+    MOVZ(x14, 0xe8e2, 0);
+    MOVK(x14, 0x11, 16);
+    AMX(14, x14); //  1593 mac16 z[1::2] += x[122] (*) y[226]           toeplitz.py:42
+    MOVZ(x15, 0xe8d2, 0);
+    MOVK(x15, 0x12, 16);
+    AMX(14, x15); //  1597 mac16 z[1::2] += x[186] (*) y[210]           toeplitz.py:42
+    ADD(x12, x3, 3072);
+    MOVK(x12, 0x4700, 48);
+    AMX(1, x12); //  1522 ldy y7,y0, [scratch+3072]                    matrices.py:25
+    MOVZ(x5, 0xe8c2, 0);
+    MOVK(x5, 0x16, 16);
+    AMX(14, x5); //  1601 mac16 z[1::2] += x[442] (*) y[194]           toeplitz.py:42
+    ADD(x10, x13, -2432);
+    MOVK(x10, 0x4200, 48);
+    AMX(0, x10); //  1526 ldx x2,x3, [a+512*i0+4608]                   saber.py:56
+    MOVK(x15, 0x1f2, 0);
+    AMX(14, x15); //  1605 mac16 z[1::2] += x[128] (*) y[498]           toeplitz.py:42
+    ADD(x14, x3, 3264);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //  1530 ldy y5, [scratch+3264]                       matrices.py:25
+    MOVZ(x12, 0x1e2, 0);
+    MOVK(x12, 0x13, 16);
+    AMX(14, x12); //  1609 mac16 z[1::2] += x[192] (*) y[482]           toeplitz.py:42
+    ADD(x5, x3, 3648);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //  1534 ldy y1, [scratch+3648]                       matrices.py:25
+    ADD(x10, x3, 3328);
+    MOVK(x10, 0x600, 48);
+    AMX(1, x10); //  1535 ldy y6, [scratch+3328]                       matrices.py:25
+    ADD(x15, x7, -896);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //  1536 ldx x4, [scratch+7488]                       pieces.py:63
+    MOVZ(x14, 0x172, 0);
+    MOVK(x14, 0x4, 16);
+    AMX(14, x14); //  1613 mac16 z[0::2] += x[256] (*) y[370]           toeplitz.py:42
+    ADD(x12, x7, -1024);
+    AMX(0, x12); //  1538 ldx x5, [scratch+7360]                       pieces.py:63
+    ADD(x5, x13, -2304);
+    MOVK(x5, 0x4000, 48);
+    AMX(0, x5); //  1539 ldx x0,x1, [a+512*i0+4736]                   saber.py:56
+    MOVZ(x10, 0x1d2, 0);
+    MOVK(x10, 0x10, 16);
+    AMX(14, x10); //  1617 mac16 z[1::2] += x[0] (*) y[466]             toeplitz.py:42
+    MOVZ(x15, 0x1c2, 0);
+    MOVK(x15, 0x11, 16);
+    AMX(14, x15); //  1621 mac16 z[1::2] += x[64] (*) y[450]            toeplitz.py:42
+    ADD(x14, x3, 3840);
+    MOVK(x14, 0x4700, 48);
+    AMX(1, x14); //  1546 ldy y7,y0, [scratch+3840]                    matrices.py:25
+    MOVZ(x12, 0x162, 0);
+    MOVK(x12, 0x5, 16);
+    AMX(14, x12); //  1625 mac16 z[0::2] += x[320] (*) y[354]           toeplitz.py:42
+    ADD(x5, x7, -1280);
+    MOVK(x5, 0x700, 48);
+    AMX(0, x5); //  1550 ldx x7, [scratch+7104]                       pieces.py:63
+    ADD(x10, x7, -1152);
+    MOVK(x10, 0x600, 48);
+    AMX(0, x10); //  1551 ldx x6, [scratch+7232]                       pieces.py:63
+    MOVZ(x15, 0x152, 0);
+    MOVK(x15, 0x6, 16);
+    AMX(14, x15); //  1629 mac16 z[0::2] += x[384] (*) y[338]           toeplitz.py:42
+    ADD(x14, x3, 3456);
+    MOVK(x14, 0x4300, 48);
+    AMX(1, x14); //  1554 ldy y3,y4, [scratch+3456]                    matrices.py:25
+    MOVZ(x12, 0x142, 0);
+    MOVK(x12, 0x7, 16);
+    AMX(14, x12); //  1633 mac16 z[0::2] += x[448] (*) y[322]           toeplitz.py:42
+    ADD(x10, x7, 0);
+    MOVK(x10, 0x100, 48);
+    AMX(0, x10); //  1558 ldx x1, [scratch+8384]                       saber.py:56
+    MOVZ(x15, 0xf8f2, 0);
+    MOVK(x15, 0x11, 16);
+    AMX(14, x15); //  1637 mac16 z[1::2] += x[126] (*) y[242]           toeplitz.py:42
+    ADD(x14, x13, -2240);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  1562 ldx x1, [a+512*i0+4800]                      saber.py:56
+    ADD(x12, x16, -384);
+    AMX(0, x12); //  1563 ldx x3, [scratch+7616]                       pieces.py:63
+    ADD(x15, x3, 4096);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //  1564 ldy y6, [scratch+4096]                       matrices.py:25
+    ADD(x15, x3, 4032);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //  1565 ldy y5, [scratch+4032]                       matrices.py:25
+    ADD(x15, x3, 3712);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //  1566 ldy y2, [scratch+3712]                       matrices.py:25
+    MOVZ(x15, 0xf872, 0);
+    MOVK(x15, 0x3, 16);
+    AMX(14, x15); //  1641 mac16 z[0::2] += x[254] (*) y[114]           toeplitz.py:42
+    MOVZ(x15, 0xf862, 0);
+    MOVK(x15, 0x4, 16);
+    AMX(14, x15); //  1645 mac16 z[0::2] += x[318] (*) y[98]            toeplitz.py:42
+    MOVZ(x15, 0xf852, 0);
+    MOVK(x15, 0x5, 16);
+    AMX(14, x15); //  1649 mac16 z[0::2] += x[382] (*) y[82]            toeplitz.py:42
+    MOVZ(x15, 0xf842, 0);
+    MOVK(x15, 0x6, 16);
+    AMX(14, x15); //  1653 mac16 z[0::2] += x[446] (*) y[66]            toeplitz.py:42
+    ADD(x15, x13, -2368);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //  1578 ldx x3, [a+512*i0+4672]                      saber.py:56
+    MOVZ(x15, 0xf8e2, 0);
+    MOVK(x15, 0x12, 16);
+    AMX(14, x15); //  1657 mac16 z[1::2] += x[190] (*) y[226]           toeplitz.py:42
+    AMX(0, x12); //  1582 ldx x3, [scratch+7616]                       pieces.py:63
+    ADD(x15, x7, -3968);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //  1583 ldy y2, [scratch+4416]                       matrices.py:25
+    MOVZ(x15, 0xf172, 0);
+    MOVK(x15, 0x3, 16);
+    AMX(14, x15); //  1661 mac16 z[0::2] += x[252] (*) y[370]           toeplitz.py:42
+    MOVZ(x15, 0xf162, 0);
+    MOVK(x15, 0x4, 16);
+    AMX(14, x15); //  1665 mac16 z[0::2] += x[316] (*) y[354]           toeplitz.py:42
+    MOVZ(x15, 0xf152, 0);
+    MOVK(x15, 0x5, 16);
+    AMX(14, x15); //  1669 mac16 z[0::2] += x[380] (*) y[338]           toeplitz.py:42
+    ADD(x15, x13, -2368);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  1594 ldx x7, [a+512*i0+4672]                      saber.py:56
+    MOVZ(x15, 0xf8d2, 0);
+    MOVK(x15, 0x17, 16);
+    AMX(14, x15); //  1673 mac16 z[1::2] += x[510] (*) y[210]           toeplitz.py:42
+    AMX(0, x5); //  1598 ldx x7, [scratch+7104]                       pieces.py:63
+    MOVZ(x15, 0xf8c2, 0);
+    MOVK(x15, 0x10, 16);
+    AMX(14, x15); //  1677 mac16 z[1::2] += x[62] (*) y[194]            toeplitz.py:42
+    AMX(0, x10); //  1602 ldx x1, [scratch+8384]                       saber.py:56
+    MOVZ(x5, 0xf142, 0);
     MOVK(x5, 0x6, 16);
-    AMX(14, x5); //  1992 mac16 z[0::2] += x[446] (*) y[450]           toeplitz.py:42
-    MOVZ(x9, 0xf0b2, 0);
-    MOVK(x9, 0x3, 16);
-    AMX(14, x9); //  1996 mac16 z[0::2] += x[252] (*) y[178]           toeplitz.py:42
+    AMX(14, x5); //  1681 mac16 z[0::2] += x[444] (*) y[322]           toeplitz.py:42
+    MOVZ(x15, 0xf1f2, 0);
+    MOVK(x15, 0x11, 16);
+    AMX(14, x15); //  1685 mac16 z[1::2] += x[124] (*) y[498]           toeplitz.py:42
+    ADD(x5, x16, -3776);
+    MOVK(x5, 0x4500, 48);
+    AMX(1, x5); //  1610 ldy y5,y6, [scratch+4224]                    matrices.py:25
+    AMX(0, x14); //  1612 ldx x1, [a+512*i0+4800]                      saber.py:56
+    ADD(x15, x16, -3520);
+    AMX(1, x15); //  1613 ldy y3, [scratch+4480]                       matrices.py:25
+    ADD(x5, x13, -2368);
+    MOVK(x5, 0x300, 48);
+    AMX(0, x5); //  1614 ldx x3, [a+512*i0+4672]                      saber.py:56
+    MOVZ(x15, 0xf1e2, 0);
+    MOVK(x15, 0x12, 16);
+    AMX(14, x15); //  1689 mac16 z[1::2] += x[188] (*) y[482]           toeplitz.py:42
+    AMX(0, x12); //  1615 ldx x3, [scratch+7616]                       pieces.py:63
+    MOVK(x5, 0x700, 48);
+    AMX(0, x5); //  1621 ldx x7, [a+512*i0+4672]                      saber.py:56
+    MOVZ(x15, 0xf1d2, 0);
+    MOVK(x15, 0x17, 16);
+    AMX(14, x15); //  1693 mac16 z[1::2] += x[508] (*) y[466]           toeplitz.py:42
+    MOVZ(x12, 0xf1c2, 0);
+    MOVK(x12, 0x10, 16);
+    AMX(14, x12); //  1697 mac16 z[1::2] += x[60] (*) y[450]            toeplitz.py:42
+    AMX(0, x10); //  1622 ldx x1, [scratch+8384]                       saber.py:56
+    MOVZ(x15, 0xe972, 0);
+    MOVK(x15, 0x11, 16);
+    AMX(14, x15); //  1701 mac16 z[1::2] += x[122] (*) y[370]           toeplitz.py:42
+    AMX(0, x14); //  1626 ldx x1, [a+512*i0+4800]                      saber.py:56
+    MOVZ(x12, 0xe8b2, 0);
+    MOVK(x12, 0x3, 16);
+    AMX(14, x12); //  1705 mac16 z[0::2] += x[250] (*) y[178]           toeplitz.py:42
+    MOVZ(x10, 0xe8a2, 0);
+    MOVK(x10, 0x4, 16);
+    AMX(14, x10); //  1709 mac16 z[0::2] += x[314] (*) y[162]           toeplitz.py:42
+    MOVZ(x15, 0xe892, 0);
+    MOVK(x15, 0x5, 16);
+    AMX(14, x15); //  1713 mac16 z[0::2] += x[378] (*) y[146]           toeplitz.py:42
+    ADD(x14, x13, -2432);
+    AMX(0, x14); //  1638 ldx x6, [a+512*i0+4608]                      saber.py:56
+    MOVZ(x12, 0xe962, 0);
+    MOVK(x12, 0x16, 16);
+    AMX(14, x12); //  1717 mac16 z[1::2] += x[442] (*) y[354]           toeplitz.py:42
+    AMX(0, x5); //  1642 ldx x7, [a+512*i0+4672]                      saber.py:56
+    MOVZ(x10, 0xe952, 0);
+    MOVK(x10, 0x17, 16);
+    AMX(14, x10); //  1721 mac16 z[1::2] += x[506] (*) y[338]           toeplitz.py:42
+    MOVZ(x15, 0xe942, 0);
+    MOVK(x15, 0x10, 16);
+    AMX(14, x15); //  1725 mac16 z[1::2] += x[58] (*) y[322]            toeplitz.py:42
+    ADD(x14, x7, -3776);
+    MOVK(x14, 0x4500, 48);
+    AMX(1, x14); //  1650 ldy y5,y6, [scratch+4608]                    matrices.py:25
+    ADD(x12, x13, -192);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //  1652 ldx x5, [a+512*i0+6848]                      saber.py:56
+    ADD(x5, x7, -3584);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //  1653 ldy y1, [scratch+4800]                       matrices.py:25
+    ADD(x10, x7, -1280);
+    MOVK(x10, 0x400, 48);
+    AMX(0, x10); //  1654 ldx x4, [scratch+7104]                       pieces.py:63
+    ADD(x15, x13, -256);
+    AMX(0, x15); //  1655 ldx x6, [a+512*i0+6784]                      saber.py:56
+    ADD(x14, x13, -384);
+    MOVK(x14, 0x4700, 48);
+    AMX(0, x14); //  1656 ldx x7,x0, [a+512*i0+6656]                   saber.py:56
+    ADD(x12, x10, -1472);
+    AMX(1, x12); //  1658 ldy y4, [scratch+5632]                       matrices.py:25
+    ADD(x5, x7, -3392);
+    MOVK(x5, 0x4700, 48);
+    AMX(1, x5); //  1659 ldy y7,y0, [scratch+4992]                    matrices.py:25
+    MOVK(x15, 0x4100, 48);
+    AMX(0, x15); //  1662 ldx x1,x2, [a+512*i0+6784]                   saber.py:56
+    MOVZ(x10, 0x172, 0);
+    MOVK(x10, 0x17, 16);
+    AMX(14, x10); //  1729 mac16 z[1::2] += x[448] (*) y[370]           toeplitz.py:42
+    ADD(x14, x16, -768);
+    AMX(0, x14); //  1661 ldx x3, [scratch+7232]                       pieces.py:63
+    MOVZ(x12, 0xe882, 0);
+    MOVK(x12, 0x3, 16);
+    AMX(14, x12); //  1733 mac16 z[0::2] += x[250] (*) y[130]           toeplitz.py:42
+    ADD(x5, x7, -3520);
+    MOVK(x5, 0x200, 48);
+    AMX(1, x5); //  1664 ldy y2, [scratch+4864]                       matrices.py:25
+    ADD(x15, x16, -1152);
+    AMX(0, x15); //  1665 ldx x3, [scratch+6848]                       pieces.py:63
+    ADD(x10, x7, -1664);
+    MOVK(x10, 0x400, 48);
+    AMX(0, x10); //  1666 ldx x4, [scratch+6720]                       pieces.py:63
+    MOVK(x12, 0x72, 0);
+    AMX(14, x12); //  1737 mac16 z[0::2] += x[192] (*) y[114]           toeplitz.py:42
+    MOVZ(x14, 0x62, 0);
+    MOVK(x14, 0x4, 16);
+    AMX(14, x14); //  1741 mac16 z[0::2] += x[256] (*) y[98]            toeplitz.py:42
+    MOVZ(x5, 0x162, 0);
+    MOVK(x5, 0x10, 16);
+    AMX(14, x5); //  1745 mac16 z[1::2] += x[0] (*) y[354]             toeplitz.py:42
+    MOVZ(x15, 0x152, 0);
+    MOVK(x15, 0x16, 16);
+    AMX(14, x15); //  1749 mac16 z[1::2] += x[384] (*) y[338]           toeplitz.py:42
+    MOVZ(x10, 0x142, 0);
+    MOVK(x10, 0x15, 16);
+    AMX(14, x10); //  1753 mac16 z[1::2] += x[320] (*) y[322]           toeplitz.py:42
+    ADD(x12, x7, 512);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //  1678 ldx x6, [scratch+8896]                       pieces.py:63
+    MOVZ(x14, 0x52, 0);
+    MOVK(x14, 0x6, 16);
+    AMX(14, x14); //  1757 mac16 z[0::2] += x[384] (*) y[82]            toeplitz.py:42
+    ADD(x5, x7, -3008);
+    MOVK(x5, 0x4500, 48);
+    AMX(1, x5); //  1682 ldy y5,y6, [scratch+5376]                    matrices.py:25
+    ADD(x15, x12, -384);
+    AMX(0, x15); //  1684 ldx x6, [scratch+8512]                       saber.py:56
+    MOVZ(x10, 0xf9f2, 0);
+    MOVK(x10, 0x16, 16);
+    AMX(14, x10); //  1761 mac16 z[1::2] += x[446] (*) y[498]           toeplitz.py:42
+    MOVZ(x12, 0xf9e2, 0);
+    MOVK(x12, 0x17, 16);
+    AMX(14, x12); //  1765 mac16 z[1::2] += x[510] (*) y[482]           toeplitz.py:42
+    MOVZ(x14, 0xf9d2, 0);
+    MOVK(x14, 0x10, 16);
+    AMX(14, x14); //  1769 mac16 z[1::2] += x[62] (*) y[466]            toeplitz.py:42
+    MOVZ(x5, 0xf9c2, 0);
+    MOVK(x5, 0x11, 16);
+    AMX(14, x5); //  1773 mac16 z[1::2] += x[126] (*) y[450]           toeplitz.py:42
+    ADD(x10, x13, -384);
+    MOVK(x10, 0x700, 48);
+    AMX(0, x10); //  1698 ldx x7, [a+512*i0+6656]                      saber.py:56
+    AMX(0, x15); //  1699 ldx x6, [scratch+8512]                       saber.py:56
+    MOVZ(x12, 0xf172, 0);
+    MOVK(x12, 0x16, 16);
+    AMX(14, x12); //  1777 mac16 z[1::2] += x[444] (*) y[370]           toeplitz.py:42
+    MOVZ(x14, 0xf162, 0);
+    MOVK(x14, 0x17, 16);
+    AMX(14, x14); //  1781 mac16 z[1::2] += x[508] (*) y[354]           toeplitz.py:42
+    MOVZ(x5, 0xf152, 0);
+    MOVK(x5, 0x10, 16);
+    AMX(14, x5); //  1785 mac16 z[1::2] += x[60] (*) y[338]            toeplitz.py:42
+    MOVZ(x10, 0xf142, 0);
+    MOVK(x10, 0x11, 16);
+    AMX(14, x10); //  1789 mac16 z[1::2] += x[124] (*) y[322]           toeplitz.py:42
+    ADD(x15, x7, -2624);
+    MOVK(x15, 0x4500, 48);
+    AMX(1, x15); //  1714 ldy y5,y6, [scratch+5760]                    matrices.py:25
+    ADD(x12, x7, 320);
+    AMX(0, x12); //  1716 ldx x5, [scratch+8704]                       pieces.py:63
+    ADD(x14, x7, -1408);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1717 ldx x2, [scratch+6976]                       pieces.py:63
+    ADD(x5, x7, -3200);
+    MOVK(x5, 0x700, 48);
+    AMX(1, x5); //  1718 ldy y7, [scratch+5184]                       matrices.py:25
+    ADD(x10, x3, 1152);
+    ADD(x10, x10, 4096);
+    AMX(1, x10); //  1719 ldy y0, [scratch+5248]                       matrices.py:25
+    ADD(x15, x13, -320);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  1720 ldx x7, [a+512*i0+6720]                      saber.py:56
+    ADD(x12, x16, -2432);
+    AMX(1, x12); //  1721 ldy y3, [scratch+5568]                       matrices.py:25
+    ADD(x14, x13, -384);
+    AMX(0, x14); //  1722 ldx x6, [a+512*i0+6656]                      saber.py:56
+    MOVZ(x5, 0x42, 0);
+    MOVK(x5, 0x5, 16);
+    AMX(14, x5); //  1793 mac16 z[0::2] += x[320] (*) y[66]            toeplitz.py:42
+    ADD(x10, x7, -2432);
+    MOVK(x10, 0x100, 48);
+    AMX(1, x10); //  1723 ldy y1, [scratch+5952]                       matrices.py:25
+    ADD(x15, x7, 128);
+    AMX(0, x15); //  1724 ldx x5, [scratch+8512]                       saber.py:56
+    MOVZ(x12, 0xf9f2, 0);
+    MOVK(x12, 0x2, 16);
+    AMX(14, x12); //  1797 mac16 z[0::2] += x[190] (*) y[498]           toeplitz.py:42
+    MOVZ(x14, 0xe972, 0);
+    MOVK(x14, 0x15, 16);
+    AMX(14, x14); //  1801 mac16 z[1::2] += x[378] (*) y[370]           toeplitz.py:42
+    MOVZ(x5, 0xf9e2, 0);
+    MOVK(x5, 0x3, 16);
+    AMX(14, x5); //  1805 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
+    MOVZ(x10, 0xe962, 0);
+    MOVK(x10, 0x16, 16);
+    AMX(14, x10); //  1809 mac16 z[1::2] += x[442] (*) y[354]           toeplitz.py:42
+    ADD(x15, x7, -2368);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //  1734 ldy y2, [scratch+6016]                       matrices.py:25
+    ADD(x12, x7, 512);
+    AMX(0, x12); //  1735 ldx x5, [scratch+8896]                       pieces.py:63
+    ADD(x14, x11, -64);
+    AMX(0, x14); //  1736 ldx x7, [constants]                          toeplitz.py:55
+    MOVZ(x5, 0xf9d2, 0);
+    MOVK(x5, 0x4, 16);
+    AMX(14, x5); //  1813 mac16 z[0::2] += x[318] (*) y[466]           toeplitz.py:42
+    ADD(x10, x7, 320);
+    MOVK(x10, 0x600, 48);
+    AMX(0, x10); //  1738 ldx x6, [scratch+8704]                       pieces.py:63
+    MOVZ(x15, 0xf9c2, 0);
+    MOVK(x15, 0x5, 16);
+    AMX(14, x15); //  1817 mac16 z[0::2] += x[382] (*) y[450]           toeplitz.py:42
+    AMX(1, x14); //  1743 ldy y7, [constants]                          toeplitz.py:55
+    MOVZ(x5, 0xf0f2, 0);
+    MOVK(x5, 0x2, 16);
+    AMX(14, x5); //  1821 mac16 z[0::2] += x[188] (*) y[242]           toeplitz.py:42
+    AMX(0, x12); //  1746 ldx x5, [scratch+8896]                       pieces.py:63
+    AMX(0, x10); //  1747 ldx x6, [scratch+8704]                       pieces.py:63
+    MOVZ(x15, 0xf0e2, 0);
+    MOVK(x15, 0x3, 16);
+    AMX(14, x15); //  1825 mac16 z[0::2] += x[252] (*) y[226]           toeplitz.py:42
+    MOVZ(x14, 0xf0d2, 0);
+    MOVK(x14, 0x4, 16);
+    AMX(14, x14); //  1829 mac16 z[0::2] += x[316] (*) y[210]           toeplitz.py:42
+    MOVZ(x5, 0xf0c2, 0);
+    MOVK(x5, 0x5, 16);
+    AMX(14, x5); //  1833 mac16 z[0::2] += x[380] (*) y[194]           toeplitz.py:42
+    MOVZ(x12, 0xe872, 0);
+    MOVK(x12, 0x2, 16);
+    AMX(14, x12); //  1837 mac16 z[0::2] += x[186] (*) y[114]           toeplitz.py:42
+    ADD(x10, x15, -2176);
+    AMX(14, x10); //  1841 mac16 z[0::2] += x[250] (*) y[98]            toeplitz.py:42
+    ADD(x15, x14, -2176);
+    AMX(14, x15); //  1845 mac16 z[0::2] += x[314] (*) y[82]            toeplitz.py:42
+    ADD(x14, x4, 0);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //  1770 ldx x4, [constants]                          toeplitz.py:55
+    ADD(x5, x5, -2176);
+    AMX(14, x5); //  1849 mac16 z[0::2] += x[378] (*) y[66]            toeplitz.py:42
+    MOVZ(x12, 0xe952, 0);
+    MOVK(x12, 0x10, 16);
+    AMX(14, x12); //  1853 mac16 z[1::2] += x[58] (*) y[338]            toeplitz.py:42
+    MOVZ(x10, 0x1000, 0);
+    MOVK(x10, 0x8600, 16);
+    AMX(8, x10); //  1857 extrh.x4 x[0] = z[0]                         toeplitz.py:56
+    AMX(4, x4); //  1861 ldz z0, [constants]                          toeplitz.py:55
+    AMX(1, x14); //  1786 ldy y4, [constants]                          toeplitz.py:55
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x8620, 16);
+    AMX(8, x15); //  1862 extrh.x4 y[0] = z[2]                         toeplitz.py:56
+    MOVZ(x5, 0xe030, 0);
+    MOVK(x5, 0x82e0, 16);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //  1879 vecint.x4 z[14] += x[56] + y[48]             toeplitz.py:68
+    MOVK(x5, 0xe1f0, 0);
+    MOVK(x5, 0x7, 16);
+    AMX(18, x5); //  1883 vecint z[0] += x[504] + y[496]               toeplitz.py:68
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x8640, 16);
+    AMX(8, x12); //  1866 extrh.x4 x[320] = z[4]                       toeplitz.py:56
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  1802 ldx x1, [constants]                          toeplitz.py:55
+    ADD(x10, x15, 4194304);
+    AMX(8, x10); //  1870 extrh.x4 y[0] = z[6]                         toeplitz.py:56
+    MOVK(x5, 0xa020, 0);
+    MOVK(x5, 0x82e5, 16);
+    AMX(18, x5); //  1890 vecint.x4 z[14] += x[360] + y[32]            toeplitz.py:68
+    MOVK(x5, 0xa1e0, 0);
+    MOVK(x5, 0x4, 16);
+    AMX(18, x5); //  1894 vecint z[0] += x[296] + y[480]               toeplitz.py:68
+    ADD(x15, x15, 8388608);
+    AMX(8, x15); //  1874 extrh.x4 y[0] = z[10]                        toeplitz.py:56
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //  1818 ldx x6, [constants]                          toeplitz.py:55
+    ADD(x10, x7, -2624);
+    MOVK(x10, 0x4500, 48);
+    AMX(1, x10); //  1819 ldy y5,y6, [scratch+5760]                    matrices.py:25
+    MOVZ(x5, 0x1080, 0);
+    MOVK(x5, 0x8680, 16);
+    AMX(8, x5); //  1878 extrh.x4 x[128] = z[8]                       toeplitz.py:56
+    MOVZ(x15, 0x6010, 0);
+    MOVK(x15, 0x82e2, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1895 vecint.x4 z[14] += x[152] + y[16]            toeplitz.py:68
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  1826 ldx x3, [constants]                          toeplitz.py:55
+    ADD(x10, x13, -256);
+    MOVK(x10, 0x4400, 48);
+    AMX(0, x10); //  1827 ldx x4,x5, [a+512*i0+6784]                   saber.py:56
+    MOVZ(x5, 0xe942, 0);
+    MOVK(x5, 0x14, 16);
+    AMX(14, x5); //  1886 mac16 z[1::2] += x[314] (*) y[322]           toeplitz.py:42
+    MOVK(x15, 0x61d0, 0);
+    MOVK(x15, 0x1, 16);
+    AMX(18, x15); //  1899 vecint z[0] += x[88] + y[464]                toeplitz.py:68
+    MOVZ(x12, 0x11c0, 0);
+    MOVK(x12, 0x86c0, 16);
+    AMX(8, x12); //  1882 extrh.x4 x[448] = z[12]                      toeplitz.py:56
+    MOVK(x15, 0x2000, 0);
+    MOVK(x15, 0x6, 16);
+    MOVK(x15, 0x5, 32);
+    AMX(18, x15); //  1903 vecint z[0] += x[392] + 0                    toeplitz.py:69
+    ADD(x10, x15, 14745600);
+    AMX(18, x10); //  1902 vecint z[14] += x[456] + 0                   toeplitz.py:69
+    AMX(1, x4); //  1846 ldy y0, [constants]                          toeplitz.py:55
+    MOVK(x15, 0x3e2, 16);
+    AMX(18, x15); //  1904 vecint z[62] += x[136] + 0                   toeplitz.py:69
+    ADD(x5, x7, -1856);
+    MOVK(x5, 0x3e00, 48);
+    AMX(5, x5); //  1910 stz z62, [scratch+6528]                      pieces.py:50
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x8630, 16);
+    AMX(8, x12); //  1892 extrh.x4 y[64] = z[3]                        toeplitz.py:56
+    ADD(x10, x10, 16318464);
+    AMX(18, x10); //  1905 vecint z[30] += x[8] + 0                     toeplitz.py:69
+    AMX(0, x4); //  1862 ldx x0, [constants]                          toeplitz.py:55
+    ADD(x15, x4, 0);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //  1869 ldy y5, [constants]                          toeplitz.py:55
+    MOVZ(x5, 0x1100, 0);
+    MOVK(x5, 0x8610, 16);
+    AMX(8, x5); //  1896 extrh.x4 x[256] = z[1]                       toeplitz.py:56
+    AMX(4, x14); //  1900 ldz z1, [constants]                          toeplitz.py:55
+    MOVZ(x12, 0xe030, 0);
+    MOVK(x12, 0x13, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1917 vecint z[1] += x[248] + y[48]                toeplitz.py:68
+    MOVK(x12, 0xe070, 0);
+    MOVK(x12, 0x82f4, 16);
+    AMX(18, x12); //  1913 vecint.x4 z[15] += x[312] + y[112]           toeplitz.py:68
+    MOVZ(x10, 0x1440, 0);
+    MOVK(x10, 0x8670, 16);
+    AMX(8, x10); //  1901 extrh.x4 y[64] = z[7]                        toeplitz.py:56
+    ADD(x5, x5, 4194304);
+    AMX(8, x5); //  1905 extrh.x4 x[256] = z[5]                       toeplitz.py:56
+    MOVK(x12, 0xa060, 0);
+    AMX(18, x12); //  1922 vecint.x4 z[15] += x[296] + y[96]            toeplitz.py:68
+    ADD(x14, x3, 128);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //  1883 ldy y6, [scratch+128]                        matrices.py:25
+    MOVK(x12, 0x2000, 0);
+    MOVK(x12, 0x2e1, 16);
+    MOVK(x12, 0x5, 32);
+    AMX(18, x12); //  1906 vecint z[46] += x[72] + 0                    toeplitz.py:69
+    ADD(x10, x7, -2048);
+    MOVK(x10, 0xe00, 48);
+    AMX(5, x10); //  1908 stz z14, [scratch+6336]                      pieces.py:50
+    ADD(x5, x3, 2176);
+    ADD(x5, x5, 4096);
+    AMX(5, x5); //  1909 stz z0, [scratch+6272]                       pieces.py:50
+    ADD(x14, x7, -1920);
+    MOVK(x14, 0x2e00, 48);
+    AMX(5, x14); //  1912 stz z46, [scratch+6464]                      pieces.py:50
+    ADD(x12, x7, -1984);
+    MOVK(x12, 0x1e00, 48);
+    AMX(5, x12); //  1911 stz z30, [scratch+6400]                      pieces.py:50
+    MOVZ(x10, 0xa020, 0);
+    MOVK(x10, 0x13, 16);
+    MOVK(x10, 0x1, 48);
+    AMX(18, x10); //  1926 vecint z[1] += x[232] + y[32]                toeplitz.py:68
+    MOVZ(x5, 0x1400, 0);
+    MOVK(x5, 0x86b0, 16);
+    AMX(8, x5); //  1909 extrh.x4 y[0] = z[11]                        toeplitz.py:56
+    ADD(x14, x13, -2048);
+    ADD(x14, x14, -4096);
+    MOVK(x14, 0x4600, 48);
+    AMX(0, x14); //  1897 ldx x6,x7, [a+512*i0+896]                    saber.py:56
+    ADD(x12, x3, 64);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //  1899 ldy y5, [scratch+64]                         matrices.py:25
+    AMX(0, x15); //  1900 ldx x5, [constants]                          toeplitz.py:55
+    MOVK(x15, 0x400, 48);
+    AMX(1, x15); //  1907 ldy y4, [constants]                          toeplitz.py:55
+    MOVZ(x10, 0x1040, 0);
+    MOVK(x10, 0x8690, 16);
+    AMX(8, x10); //  1913 extrh.x4 x[64] = z[9]                        toeplitz.py:56
+    MOVZ(x5, 0x6010, 0);
+    MOVK(x5, 0x82f1, 16);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //  1931 vecint.x4 z[15] += x[88] + y[16]             toeplitz.py:68
+    ADD(x14, x14, -128);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //  1902 ldx x4, [a+512*i0+768]                       saber.py:56
+    ADD(x12, x14, 64);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //  1903 ldx x5, [a+512*i0+832]                       saber.py:56
+    MOVZ(x15, 0x172, 0);
+    MOVK(x15, 0x804, 16);
+    AMX(14, x15); //  1918 mac16 z[0::2] = x[256] (*) y[370]            toeplitz.py:42
+    MOVZ(x10, 0x162, 0);
+    MOVK(x10, 0x5, 16);
+    AMX(14, x10); //  1927 mac16 z[0::2] += x[320] (*) y[354]           toeplitz.py:42
+    MOVZ(x5, 0x152, 0);
+    MOVK(x5, 0x6, 16);
+    AMX(14, x5); //  1935 mac16 z[0::2] += x[384] (*) y[338]           toeplitz.py:42
+    MOVZ(x14, 0x142, 0);
+    MOVK(x14, 0x7, 16);
+    AMX(14, x14); //  1939 mac16 z[0::2] += x[448] (*) y[322]           toeplitz.py:42
+    ADD(x12, x3, 512);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //  1906 ldy y6, [scratch+512]                        matrices.py:25
+    ADD(x15, x13, -2240);
+    ADD(x15, x15, -4096);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //  1908 ldx x3, [a+512*i0+704]                       saber.py:56
+    ADD(x10, x3, 448);
+    MOVK(x10, 0x500, 48);
+    AMX(1, x10); //  1909 ldy y5, [scratch+448]                        matrices.py:25
+    MOVZ(x5, 0xf972, 0);
+    MOVK(x5, 0x3, 16);
+    AMX(14, x5); //  1943 mac16 z[0::2] += x[254] (*) y[370]           toeplitz.py:42
+    MOVZ(x14, 0xf962, 0);
+    MOVK(x14, 0x4, 16);
+    AMX(14, x14); //  1947 mac16 z[0::2] += x[318] (*) y[354]           toeplitz.py:42
+    ADD(x12, x3, 832);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //  1910 ldy y2, [scratch+832]                        matrices.py:25
+    ADD(x15, x3, 896);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //  1911 ldy y3, [scratch+896]                        matrices.py:25
+    MOVZ(x10, 0xf952, 0);
+    MOVK(x10, 0x5, 16);
+    AMX(14, x10); //  1951 mac16 z[0::2] += x[382] (*) y[338]           toeplitz.py:42
+    MOVZ(x5, 0xf942, 0);
+    MOVK(x5, 0x6, 16);
+    AMX(14, x5); //  1955 mac16 z[0::2] += x[446] (*) y[322]           toeplitz.py:42
+    MOVZ(x14, 0xf0b2, 0);
+    MOVK(x14, 0x3, 16);
+    AMX(14, x14); //  1959 mac16 z[0::2] += x[252] (*) y[178]           toeplitz.py:42
     MOVZ(x12, 0xf0a2, 0);
     MOVK(x12, 0x4, 16);
-    AMX(14, x12); //  2000 mac16 z[0::2] += x[316] (*) y[162]           toeplitz.py:42
-    ADD(x14, x6, -2368);
-    AMX(14, x14); //  2004 mac16 z[0::2] += x[380] (*) y[146]           toeplitz.py:42
-    ADD(x6, x13, -2112);
-    MOVK(x6, 0x4700, 48);
-    AMX(1, x6); //  1920 ldy y7,y0, [scratch+6400]                    pieces.py:51
-    ADD(x5, x5, -2368);
-    AMX(14, x5); //  2008 mac16 z[0::2] += x[444] (*) y[130]           toeplitz.py:42
-    ADD(x9, x9, -1920);
-    AMX(14, x9); //  2012 mac16 z[0::2] += x[250] (*) y[306]           toeplitz.py:42
-    ADD(x12, x12, -1920);
-    AMX(14, x12); //  2016 mac16 z[0::2] += x[314] (*) y[290]           toeplitz.py:42
-    ADD(x14, x14, -1920);
-    AMX(14, x14); //  2020 mac16 z[0::2] += x[378] (*) y[274]           toeplitz.py:42
-    ADD(x6, x5, -1920);
-    AMX(14, x6); //  2024 mac16 z[0::2] += x[442] (*) y[258]           toeplitz.py:42
-    MOVZ(x5, 0x1180, 0);
-    MOVK(x5, 0x86d0, 16);
-    AMX(8, x5); //  1899 extrh.x4 x[384] = z[13]                      toeplitz.py:56
-    MOVZ(x9, 0x21c0, 0);
-    MOVK(x9, 0x1f7, 16);
-    MOVK(x9, 0x1, 48);
-    AMX(18, x9); //  2028 vecint z[31] += x[456] + y[448]              pieces.py:28
-    ADD(x12, x13, -2176);
-    AMX(1, x12); //  1918 ldy y7, [scratch+6336]                       pieces.py:51
-    MOVK(x9, 0xf6, 16);
-    AMX(18, x9); //  2029 vecint z[15] += x[392] + y[448]              pieces.py:28
-    ADD(x14, x7, -1664);
-    AMX(0, x14); //  1908 ldx x2, [a+512*i0+5056]                      saber.py:56
-    ADD(x6, x3, 3136);
-    MOVK(x6, 0x200, 48);
-    AMX(1, x6); //  1910 ldy y2, [scratch+3136]                       matrices.py:25
-    ADD(x5, x3, 3200);
-    MOVK(x5, 0x300, 48);
-    AMX(1, x5); //  1912 ldy y3, [scratch+3200]                       matrices.py:25
-    ADD(x12, x7, -1856);
-    MOVK(x12, 0x6700, 48);
-    AMX(0, x12); //  1914 ldx x7,x3, [a+512*i0+4864]                   saber.py:56
-    MOVZ(x9, 0xb2, 0);
-    MOVK(x9, 0x7, 16);
-    AMX(14, x9); //  2030 mac16 z[0::2] += x[448] (*) y[178]           toeplitz.py:42
-    ADD(x14, x13, -3008);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //  1924 ldy y5, [scratch+5504]                       matrices.py:25
-    ADD(x6, x7, -1920);
-    MOVK(x6, 0x600, 48);
-    AMX(0, x6); //  1926 ldx x6, [a+512*i0+4800]                      saber.py:56
-    ADD(x5, x7, -1728);
-    MOVK(x5, 0x4400, 48);
-    AMX(0, x5); //  1928 ldx x4,x5, [a+512*i0+4992]                   saber.py:56
-    MOVZ(x12, 0xa2, 0);
+    AMX(14, x12); //  1963 mac16 z[0::2] += x[316] (*) y[162]           toeplitz.py:42
+    ADD(x15, x10, -2240);
+    AMX(14, x15); //  1967 mac16 z[0::2] += x[380] (*) y[146]           toeplitz.py:42
+    ADD(x10, x3, 1216);
+    MOVK(x10, 0x100, 48);
+    AMX(1, x10); //  1912 ldy y1, [scratch+1216]                       matrices.py:25
+    ADD(x5, x5, -2240);
+    AMX(14, x5); //  1971 mac16 z[0::2] += x[444] (*) y[130]           toeplitz.py:42
+    ADD(x14, x3, 1280);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //  1913 ldy y2, [scratch+1280]                       matrices.py:25
+    MOVZ(x12, 0xe872, 0);
     MOVK(x12, 0x3, 16);
-    AMX(14, x12); //  2034 mac16 z[0::2] += x[192] (*) y[162]           toeplitz.py:42
-    ADD(x9, x3, 3584);
-    MOVK(x9, 0x400, 48);
-    AMX(1, x9); //  1932 ldy y4, [scratch+3584]                       matrices.py:25
-    MOVZ(x14, 0x92, 0);
-    MOVK(x14, 0x4, 16);
-    AMX(14, x14); //  2038 mac16 z[0::2] += x[256] (*) y[146]           toeplitz.py:42
-    MOVZ(x6, 0x82, 0);
-    MOVK(x6, 0x2, 16);
-    AMX(14, x6); //  2042 mac16 z[0::2] += x[128] (*) y[130]           toeplitz.py:42
-    ADD(x5, x3, 3520);
-    MOVK(x5, 0x300, 48);
-    AMX(1, x5); //  1934 ldy y3, [scratch+3520]                       matrices.py:25
-    ADD(x12, x7, -1856);
-    AMX(0, x12); //  1936 ldx x2, [a+512*i0+4864]                      saber.py:56
-    MOVZ(x9, 0xf8f2, 0);
-    MOVK(x9, 0x6, 16);
-    AMX(14, x9); //  2046 mac16 z[0::2] += x[446] (*) y[242]           toeplitz.py:42
-    MOVK(x6, 0xf8e2, 0);
-    AMX(14, x6); //  2050 mac16 z[0::2] += x[190] (*) y[226]           toeplitz.py:42
-    ADD(x14, x14, -1984);
-    AMX(14, x14); //  2054 mac16 z[0::2] += x[254] (*) y[210]           toeplitz.py:42
-    MOVZ(x5, 0xf8c2, 0);
-    MOVK(x5, 0x4, 16);
-    AMX(14, x5); //  2058 mac16 z[0::2] += x[318] (*) y[194]           toeplitz.py:42
-    ADD(x12, x3, 3968);
+    AMX(14, x12); //  1975 mac16 z[0::2] += x[250] (*) y[114]           toeplitz.py:42
+    MOVZ(x15, 0xe862, 0);
+    MOVK(x15, 0x4, 16);
+    AMX(14, x15); //  1979 mac16 z[0::2] += x[314] (*) y[98]            toeplitz.py:42
+    MOVZ(x10, 0x61d0, 0);
+    MOVK(x10, 0x10, 16);
+    MOVK(x10, 0x1, 48);
+    AMX(18, x10); //  1983 vecint z[1] += x[24] + y[464]                toeplitz.py:68
+    ADD(x5, x3, 1600);
+    AMX(1, x5); //  1914 ldy y0, [scratch+1600]                       matrices.py:25
+    MOVZ(x14, 0xe852, 0);
+    MOVK(x14, 0x5, 16);
+    AMX(14, x14); //  1984 mac16 z[0::2] += x[378] (*) y[82]            toeplitz.py:42
+    MOVZ(x12, 0xe842, 0);
+    MOVK(x12, 0x6, 16);
+    AMX(14, x12); //  1988 mac16 z[0::2] += x[442] (*) y[66]            toeplitz.py:42
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x86d0, 16);
+    AMX(8, x15); //  1922 extrh.x4 x[384] = z[13]                      toeplitz.py:56
+    ADD(x10, x7, -2048);
+    MOVK(x10, 0x600, 48);
+    AMX(1, x10); //  1939 ldy y6, [scratch+6336]                       pieces.py:51
+    MOVZ(x5, 0x2180, 0);
+    MOVK(x5, 0xf6, 16);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //  1992 vecint z[15] += x[392] + y[384]              pieces.py:28
+    ADD(x14, x3, 1664);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //  1927 ldy y1, [scratch+1664]                       matrices.py:25
+    ADD(x12, x13, -128);
+    ADD(x12, x12, -4096);
+    MOVK(x12, 0x5300, 48);
+    AMX(0, x12); //  1928 ldx x3,x4,x5,x6, [a+512*i0+2816]             saber.py:56
+    MOVZ(x15, 0x32, 0);
+    MOVK(x15, 0x3, 16);
+    AMX(14, x15); //  1993 mac16 z[0::2] += x[192] (*) y[50]            toeplitz.py:42
+    MOVZ(x10, 0x22, 0);
+    MOVK(x10, 0x4, 16);
+    AMX(14, x10); //  1997 mac16 z[0::2] += x[256] (*) y[34]            toeplitz.py:42
+    MOVZ(x5, 0x12, 0);
+    MOVK(x5, 0x5, 16);
+    AMX(14, x5); //  2001 mac16 z[0::2] += x[320] (*) y[18]            toeplitz.py:42
+    ADD(x14, x12, -64);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1936 ldx x2, [a+512*i0+2752]                      saber.py:56
+    ADD(x12, x3, 2048);
     MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  1938 ldy y3, [scratch+3968]                       matrices.py:25
-    ADD(x9, x3, 3904);
-    MOVK(x9, 0x200, 48);
-    AMX(1, x9); //  1940 ldy y2, [scratch+3904]                       matrices.py:25
-    MOVZ(x6, 0xf0b2, 0);
-    MOVK(x6, 0x6, 16);
-    AMX(14, x6); //  2062 mac16 z[0::2] += x[444] (*) y[178]           toeplitz.py:42
-    MOVZ(x14, 0xf0a2, 0);
-    MOVK(x14, 0x2, 16);
-    AMX(14, x14); //  2066 mac16 z[0::2] += x[188] (*) y[162]           toeplitz.py:42
-    MOVZ(x5, 0xf092, 0);
-    MOVK(x5, 0x3, 16);
-    AMX(14, x5); //  2070 mac16 z[0::2] += x[252] (*) y[146]           toeplitz.py:42
-    ADD(x12, x15, -4032);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //  1944 ldy y4, [scratch+4352]                       matrices.py:25
-    MOVZ(x9, 0xf082, 0);
-    MOVK(x9, 0x4, 16);
-    AMX(14, x9); //  2074 mac16 z[0::2] += x[316] (*) y[130]           toeplitz.py:42
-    ADD(x6, x15, -4096);
-    MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  1948 ldy y3, [scratch+4288]                       matrices.py:25
-    MOVZ(x14, 0xe8f2, 0);
-    MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  2078 mac16 z[0::2] += x[442] (*) y[242]           toeplitz.py:42
-    MOVZ(x5, 0xe8e2, 0);
+    AMX(1, x12); //  1937 ldy y3, [scratch+2048]                       matrices.py:25
+    MOVZ(x15, 0x2, 0);
+    MOVK(x15, 0x6, 16);
+    AMX(14, x15); //  2005 mac16 z[0::2] += x[384] (*) y[2]             toeplitz.py:42
+    ADD(x10, x3, 1984);
+    MOVK(x10, 0x200, 48);
+    AMX(1, x10); //  1940 ldy y2, [scratch+1984]                       matrices.py:25
+    MOVZ(x5, 0xf8b2, 0);
     MOVK(x5, 0x2, 16);
-    AMX(14, x5); //  2082 mac16 z[0::2] += x[186] (*) y[226]           toeplitz.py:42
-    MOVZ(x12, 0xe8d2, 0);
-    MOVK(x12, 0x3, 16);
-    AMX(14, x12); //  2086 mac16 z[0::2] += x[250] (*) y[210]           toeplitz.py:42
-    ADD(x9, x7, 192);
-    MOVK(x9, 0x6700, 48);
-    AMX(0, x9); //  1960 ldx x7,x3, [a+512*i0+6912]                   saber.py:56
-    MOVZ(x6, 0xe8c2, 0);
-    MOVK(x6, 0x4, 16);
-    AMX(14, x6); //  2090 mac16 z[0::2] += x[314] (*) y[194]           toeplitz.py:42
-    ADD(x14, x13, -3840);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  1964 ldy y3, [scratch+4672]                       matrices.py:25
-    ADD(x5, x13, -3776);
-    MOVK(x5, 0x400, 48);
-    AMX(1, x5); //  1966 ldy y4, [scratch+4736]                       matrices.py:25
-    MOVZ(x12, 0xf2, 0);
-    MOVK(x12, 0x7, 16);
-    AMX(14, x12); //  2094 mac16 z[0::2] += x[448] (*) y[242]           toeplitz.py:42
-    ADD(x9, x7, 384);
-    AMX(0, x9); //  1968 ldx x2, [a+512*i0+7104]                      saber.py:56
-    ADD(x6, x7, 128);
-    MOVK(x6, 0x600, 48);
-    AMX(0, x6); //  1970 ldx x6, [a+512*i0+6848]                      saber.py:56
-    ADD(x14, x7, 320);
-    MOVK(x14, 0x4400, 48);
-    AMX(0, x14); //  1972 ldx x4,x5, [a+512*i0+7040]                   saber.py:56
-    MOVZ(x5, 0xe2, 0);
-    MOVK(x5, 0x3, 16);
-    AMX(14, x5); //  2098 mac16 z[0::2] += x[192] (*) y[226]           toeplitz.py:42
-    MOVZ(x12, 0xd2, 0);
-    MOVK(x12, 0x4, 16);
-    AMX(14, x12); //  2102 mac16 z[0::2] += x[256] (*) y[210]           toeplitz.py:42
-    MOVZ(x9, 0xc2, 0);
-    MOVK(x9, 0x2, 16);
-    AMX(14, x9); //  2106 mac16 z[0::2] += x[128] (*) y[194]           toeplitz.py:42
-    ADD(x6, x13, -3456);
-    MOVK(x6, 0x200, 48);
-    AMX(1, x6); //  1977 ldy y2, [scratch+5056]                       matrices.py:25
-    ADD(x14, x7, 192);
-    AMX(0, x14); //  1979 ldx x2, [a+512*i0+6912]                      saber.py:56
-    ADD(x5, x13, -3072);
-    MOVK(x5, 0x400, 48);
-    AMX(1, x5); //  1981 ldy y4, [scratch+5440]                       matrices.py:25
-    ADD(x12, x13, -3392);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  1983 ldy y3, [scratch+5120]                       matrices.py:25
-    MOVZ(x9, 0xf8b2, 0);
-    MOVK(x9, 0x6, 16);
-    AMX(14, x9); //  2110 mac16 z[0::2] += x[446] (*) y[178]           toeplitz.py:42
-    MOVZ(x6, 0xf8a2, 0);
-    MOVK(x6, 0x2, 16);
-    AMX(14, x6); //  2114 mac16 z[0::2] += x[190] (*) y[162]           toeplitz.py:42
-    MOVZ(x14, 0xf892, 0);
+    AMX(14, x5); //  2009 mac16 z[0::2] += x[190] (*) y[178]           toeplitz.py:42
+    MOVZ(x14, 0xf8a2, 0);
     MOVK(x14, 0x3, 16);
-    AMX(14, x14); //  2118 mac16 z[0::2] += x[254] (*) y[146]           toeplitz.py:42
-    MOVZ(x5, 0xf882, 0);
-    MOVK(x5, 0x4, 16);
-    AMX(14, x5); //  2122 mac16 z[0::2] += x[318] (*) y[130]           toeplitz.py:42
-    ADD(x12, x9, -1920);
-    AMX(14, x12); //  2126 mac16 z[0::2] += x[444] (*) y[306]           toeplitz.py:42
-    ADD(x9, x6, -1920);
-    AMX(14, x9); //  2130 mac16 z[0::2] += x[188] (*) y[290]           toeplitz.py:42
-    ADD(x6, x13, -2688);
-    MOVK(x6, 0x200, 48);
-    AMX(1, x6); //  2001 ldy y2, [scratch+5824]                       matrices.py:25
-    ADD(x14, x13, -2624);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  2003 ldy y3, [scratch+5888]                       matrices.py:25
-    MOVZ(x5, 0xf112, 0);
-    MOVK(x5, 0x3, 16);
-    AMX(14, x5); //  2134 mac16 z[0::2] += x[252] (*) y[274]           toeplitz.py:42
-    MOVZ(x12, 0xf102, 0);
+    AMX(14, x14); //  2013 mac16 z[0::2] += x[254] (*) y[162]           toeplitz.py:42
+    MOVZ(x12, 0xf892, 0);
     MOVK(x12, 0x4, 16);
-    AMX(14, x12); //  2138 mac16 z[0::2] += x[316] (*) y[258]           toeplitz.py:42
-    MOVZ(x9, 0xe8b2, 0);
-    MOVK(x9, 0x6, 16);
-    AMX(14, x9); //  2142 mac16 z[0::2] += x[442] (*) y[178]           toeplitz.py:42
-    MOVZ(x6, 0xe8a2, 0);
-    MOVK(x6, 0x2, 16);
-    AMX(14, x6); //  2146 mac16 z[0::2] += x[186] (*) y[162]           toeplitz.py:42
-    ADD(x14, x5, -2176);
-    AMX(14, x14); //  2150 mac16 z[0::2] += x[250] (*) y[146]           toeplitz.py:42
-    ADD(x5, x12, -2176);
-    AMX(14, x5); //  2154 mac16 z[0::2] += x[314] (*) y[130]           toeplitz.py:42
+    AMX(14, x12); //  2017 mac16 z[0::2] += x[318] (*) y[146]           toeplitz.py:42
+    ADD(x15, x15, -1920);
+    AMX(14, x15); //  2021 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
+    ADD(x10, x3, 2368);
+    AMX(1, x10); //  1952 ldy y0, [scratch+2368]                       matrices.py:25
+    ADD(x5, x3, 2432);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //  1953 ldy y1, [scratch+2432]                       matrices.py:25
+    ADD(x14, x3, 2752);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //  1954 ldy y2, [scratch+2752]                       matrices.py:25
+    ADD(x12, x3, 2816);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //  1955 ldy y3, [scratch+2816]                       matrices.py:25
+    MOVZ(x15, 0xf032, 0);
+    MOVK(x15, 0x2, 16);
+    AMX(14, x15); //  2025 mac16 z[0::2] += x[188] (*) y[50]            toeplitz.py:42
+    MOVZ(x10, 0xf022, 0);
+    MOVK(x10, 0x3, 16);
+    AMX(14, x10); //  2029 mac16 z[0::2] += x[252] (*) y[34]            toeplitz.py:42
+    MOVZ(x5, 0xf012, 0);
+    MOVK(x5, 0x4, 16);
+    AMX(14, x5); //  2033 mac16 z[0::2] += x[316] (*) y[18]            toeplitz.py:42
+    MOVZ(x14, 0xf002, 0);
+    MOVK(x14, 0x5, 16);
+    AMX(14, x14); //  2037 mac16 z[0::2] += x[380] (*) y[2]             toeplitz.py:42
+    ADD(x12, x3, 3136);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //  1968 ldy y1, [scratch+3136]                       matrices.py:25
+    ADD(x15, x15, -1920);
+    AMX(14, x15); //  2041 mac16 z[0::2] += x[186] (*) y[178]           toeplitz.py:42
+    ADD(x10, x10, -1920);
+    AMX(14, x10); //  2045 mac16 z[0::2] += x[250] (*) y[162]           toeplitz.py:42
+    ADD(x5, x5, -1920);
+    AMX(14, x5); //  2049 mac16 z[0::2] += x[314] (*) y[146]           toeplitz.py:42
+    ADD(x14, x14, -1920);
+    AMX(14, x14); //  2053 mac16 z[0::2] += x[378] (*) y[130]           toeplitz.py:42
+    ADD(x12, x7, -1984);
+    MOVK(x12, 0x4200, 48);
+    AMX(1, x12); //  1984 ldy y2,y3, [scratch+6400]                    pieces.py:51
+    ADD(x15, x13, -2048);
+    MOVK(x15, 0x4400, 48);
+    AMX(0, x15); //  1986 ldx x4,x5, [a+512*i0+4992]                   saber.py:56
+    MOVZ(x10, 0x2080, 0);
+    MOVK(x10, 0x1f7, 16);
+    MOVK(x10, 0x1, 48);
+    AMX(18, x10); //  2057 vecint z[31] += x[456] + y[128]              pieces.py:28
+    ADD(x5, x3, 3200);
+    MOVK(x5, 0x200, 48);
+    AMX(1, x5); //  1988 ldy y2, [scratch+3200]                       matrices.py:25
+    ADD(x14, x13, -2176);
+    MOVK(x14, 0x6700, 48);
+    AMX(0, x14); //  1989 ldx x7,x3, [a+512*i0+4864]                   saber.py:56
+    MOVZ(x12, 0x72, 0);
+    MOVK(x12, 0x7, 16);
+    AMX(14, x12); //  2058 mac16 z[0::2] += x[448] (*) y[114]           toeplitz.py:42
+    MOVZ(x15, 0x62, 0);
+    MOVK(x15, 0x3, 16);
+    AMX(14, x15); //  2062 mac16 z[0::2] += x[192] (*) y[98]            toeplitz.py:42
+    MOVZ(x10, 0x52, 0);
+    MOVK(x10, 0x4, 16);
+    AMX(14, x10); //  2066 mac16 z[0::2] += x[256] (*) y[82]            toeplitz.py:42
+    ADD(x5, x13, -1984);
+    AMX(0, x5); //  1994 ldx x6, [a+512*i0+5056]                      saber.py:56
+    ADD(x14, x3, 3520);
+    AMX(1, x14); //  1995 ldy y0, [scratch+3520]                       matrices.py:25
+    ADD(x12, x13, -2176);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //  1996 ldx x2, [a+512*i0+4864]                      saber.py:56
+    MOVZ(x15, 0x42, 0);
+    MOVK(x15, 0x6, 16);
+    AMX(14, x15); //  2070 mac16 z[0::2] += x[384] (*) y[66]            toeplitz.py:42
+    ADD(x10, x3, 3584);
+    MOVK(x10, 0x100, 48);
+    AMX(1, x10); //  1998 ldy y1, [scratch+3584]                       matrices.py:25
+    ADD(x5, x13, -2240);
+    AMX(0, x5); //  1999 ldx x6, [a+512*i0+4800]                      saber.py:56
+    MOVK(x15, 0xf832, 0);
+    AMX(14, x15); //  2074 mac16 z[0::2] += x[446] (*) y[50]            toeplitz.py:42
+    MOVZ(x14, 0xf822, 0);
+    MOVK(x14, 0x2, 16);
+    AMX(14, x14); //  2078 mac16 z[0::2] += x[190] (*) y[34]            toeplitz.py:42
+    MOVZ(x12, 0xf812, 0);
+    MOVK(x12, 0x3, 16);
+    AMX(14, x12); //  2082 mac16 z[0::2] += x[254] (*) y[18]            toeplitz.py:42
+    MOVZ(x10, 0xf802, 0);
+    MOVK(x10, 0x4, 16);
+    AMX(14, x10); //  2086 mac16 z[0::2] += x[318] (*) y[2]             toeplitz.py:42
+    ADD(x5, x3, 3904);
+    AMX(1, x5); //  2014 ldy y0, [scratch+3904]                       matrices.py:25
+    ADD(x15, x3, 3968);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //  2015 ldy y1, [scratch+3968]                       matrices.py:25
+    MOVZ(x14, 0xf032, 0);
+    MOVK(x14, 0x6, 16);
+    AMX(14, x14); //  2090 mac16 z[0::2] += x[444] (*) y[50]            toeplitz.py:42
+    MOVZ(x12, 0xf022, 0);
+    MOVK(x12, 0x2, 16);
+    AMX(14, x12); //  2094 mac16 z[0::2] += x[188] (*) y[34]            toeplitz.py:42
+    MOVZ(x10, 0xf012, 0);
+    MOVK(x10, 0x3, 16);
+    AMX(14, x10); //  2098 mac16 z[0::2] += x[252] (*) y[18]            toeplitz.py:42
+    MOVZ(x5, 0xf002, 0);
+    MOVK(x5, 0x4, 16);
+    AMX(14, x5); //  2102 mac16 z[0::2] += x[316] (*) y[2]             toeplitz.py:42
+    ADD(x15, x7, -3648);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //  2030 ldy y2, [scratch+4736]                       matrices.py:25
+    ADD(x14, x7, -4032);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //  2031 ldy y1, [scratch+4352]                       matrices.py:25
+    ADD(x12, x3, 192);
+    ADD(x12, x12, 4096);
+    AMX(1, x12); //  2032 ldy y0, [scratch+4288]                       matrices.py:25
+    MOVZ(x10, 0xe832, 0);
+    MOVK(x10, 0x6, 16);
+    AMX(14, x10); //  2106 mac16 z[0::2] += x[442] (*) y[50]            toeplitz.py:42
+    MOVZ(x5, 0xe822, 0);
+    MOVK(x5, 0x2, 16);
+    AMX(14, x5); //  2110 mac16 z[0::2] += x[186] (*) y[34]            toeplitz.py:42
+    MOVZ(x15, 0xe812, 0);
+    MOVK(x15, 0x3, 16);
+    AMX(14, x15); //  2114 mac16 z[0::2] += x[250] (*) y[18]            toeplitz.py:42
+    MOVZ(x14, 0xe802, 0);
+    MOVK(x14, 0x4, 16);
+    AMX(14, x14); //  2118 mac16 z[0::2] += x[314] (*) y[2]             toeplitz.py:42
+    ADD(x12, x7, -3712);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //  2046 ldy y1, [scratch+4672]                       matrices.py:25
+    ADD(x10, x13, -128);
+    MOVK(x10, 0x6700, 48);
+    AMX(0, x10); //  2047 ldx x7,x3, [a+512*i0+6912]                   saber.py:56
+    ADD(x5, x13, 64);
+    MOVK(x5, 0x200, 48);
+    AMX(0, x5); //  2049 ldx x2, [a+512*i0+7104]                      saber.py:56
+    ADD(x15, x13, -192);
+    AMX(0, x15); //  2050 ldx x6, [a+512*i0+6848]                      saber.py:56
+    ADD(x14, x3, 960);
+    ADD(x14, x14, 4096);
+    AMX(1, x14); //  2051 ldy y0, [scratch+5056]                       matrices.py:25
+    ADD(x12, x13, 0);
+    MOVK(x12, 0x4400, 48);
+    AMX(0, x12); //  2052 ldx x4,x5, [a+512*i0+7040]                   saber.py:56
+    ADD(x10, x7, -1856);
+    AMX(1, x10); //  2054 ldy y5, [scratch+6528]                       pieces.py:51
+    MOVZ(x5, 0x72, 0);
+    MOVK(x5, 0x7, 16);
+    AMX(14, x5); //  2122 mac16 z[0::2] += x[448] (*) y[114]           toeplitz.py:42
+    MOVZ(x15, 0x62, 0);
+    MOVK(x15, 0x3, 16);
+    AMX(14, x15); //  2126 mac16 z[0::2] += x[192] (*) y[98]            toeplitz.py:42
+    MOVZ(x14, 0x52, 0);
+    MOVK(x14, 0x4, 16);
+    AMX(14, x14); //  2130 mac16 z[0::2] += x[256] (*) y[82]            toeplitz.py:42
+    MOVZ(x12, 0x42, 0);
+    MOVK(x12, 0x2, 16);
+    AMX(14, x12); //  2134 mac16 z[0::2] += x[128] (*) y[66]            toeplitz.py:42
+    ADD(x10, x13, -128);
+    MOVK(x10, 0x200, 48);
+    AMX(0, x10); //  2059 ldx x2, [a+512*i0+6912]                      saber.py:56
+    ADD(x5, x7, -3264);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //  2060 ldy y1, [scratch+5120]                       matrices.py:25
+    MOVZ(x15, 0xf832, 0);
+    MOVK(x15, 0x6, 16);
+    AMX(14, x15); //  2138 mac16 z[0::2] += x[446] (*) y[50]            toeplitz.py:42
+    MOVK(x12, 0xf822, 0);
+    AMX(14, x12); //  2142 mac16 z[0::2] += x[190] (*) y[34]            toeplitz.py:42
+    ADD(x14, x14, -2112);
+    AMX(14, x14); //  2146 mac16 z[0::2] += x[254] (*) y[18]            toeplitz.py:42
+    MOVZ(x10, 0xf802, 0);
+    MOVK(x10, 0x4, 16);
+    AMX(14, x10); //  2150 mac16 z[0::2] += x[318] (*) y[2]             toeplitz.py:42
+    ADD(x5, x3, 1344);
+    ADD(x5, x5, 4096);
+    AMX(1, x5); //  2075 ldy y0, [scratch+5440]                       matrices.py:25
+    ADD(x15, x7, -2880);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //  2076 ldy y1, [scratch+5504]                       matrices.py:25
+    MOVZ(x12, 0xf032, 0);
+    MOVK(x12, 0x6, 16);
+    AMX(14, x12); //  2154 mac16 z[0::2] += x[444] (*) y[50]            toeplitz.py:42
+    MOVZ(x14, 0xf022, 0);
+    MOVK(x14, 0x2, 16);
+    AMX(14, x14); //  2158 mac16 z[0::2] += x[188] (*) y[34]            toeplitz.py:42
+    MOVZ(x10, 0xf012, 0);
+    MOVK(x10, 0x3, 16);
+    AMX(14, x10); //  2162 mac16 z[0::2] += x[252] (*) y[18]            toeplitz.py:42
+    MOVZ(x5, 0xf002, 0);
+    MOVK(x5, 0x4, 16);
+    AMX(14, x5); //  2166 mac16 z[0::2] += x[316] (*) y[2]             toeplitz.py:42
+    ADD(x15, x15, 384);
+    AMX(1, x15); //  2091 ldy y1, [scratch+5888]                       matrices.py:25
+    ADD(x12, x3, 1728);
+    ADD(x12, x12, 4096);
+    AMX(1, x12); //  2092 ldy y0, [scratch+5824]                       matrices.py:25
+    MOVZ(x14, 0xe832, 0);
+    MOVK(x14, 0x6, 16);
+    AMX(14, x14); //  2170 mac16 z[0::2] += x[442] (*) y[50]            toeplitz.py:42
+    MOVZ(x10, 0xe822, 0);
+    MOVK(x10, 0x2, 16);
+    AMX(14, x10); //  2174 mac16 z[0::2] += x[186] (*) y[34]            toeplitz.py:42
+    MOVZ(x5, 0xe812, 0);
+    MOVK(x5, 0x3, 16);
+    AMX(14, x5); //  2178 mac16 z[0::2] += x[250] (*) y[18]            toeplitz.py:42
+    MOVZ(x15, 0xe802, 0);
+    MOVK(x15, 0x4, 16);
+    AMX(14, x15); //  2182 mac16 z[0::2] += x[314] (*) y[2]             toeplitz.py:42
     MOVZ(x12, 0x10c0, 0);
     MOVK(x12, 0x8600, 16);
-    AMX(8, x12); //  2163 extrh.x4 x[192] = z[0]                       toeplitz.py:56
-    ADD(x9, x4, 0);
-    MOVK(x9, 0x700, 48);
-    AMX(0, x9); //  2029 ldx x7, [constants]                          toeplitz.py:55
-    MOVZ(x6, 0x1480, 0);
-    MOVK(x6, 0x8620, 16);
-    AMX(8, x6); //  2167 extrh.x4 y[128] = z[2]                       toeplitz.py:56
-    MOVK(x9, 0x200, 48);
-    AMX(0, x9); //  2031 ldx x2, [constants]                          toeplitz.py:55
-    AMX(4, x4); //  2163 ldz z0, [constants]                          toeplitz.py:55
-    MOVZ(x14, 0xe0b0, 0);
-    MOVK(x14, 0x82e3, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  2181 vecint.x4 z[14] += x[248] + y[176]           toeplitz.py:68
-    MOVK(x14, 0xe070, 0);
-    MOVK(x14, 0x2, 16);
-    AMX(18, x14); //  2185 vecint z[0] += x[184] + y[112]               toeplitz.py:68
-    AMX(0, x9); //  2039 ldx x2, [constants]                          toeplitz.py:55
-    ADD(x5, x13, -1984);
-    MOVK(x5, 0x200, 48);
-    AMX(1, x5); //  2041 ldy y2, [scratch+6528]                       pieces.py:51
-    MOVK(x14, 0x2000, 0);
-    MOVK(x14, 0x2f0, 16);
-    AMX(18, x14); //  2158 vecint z[47] += x[8] + y[0]                  pieces.py:28
-    MOVK(x14, 0x2080, 0);
-    MOVK(x14, 0x3f1, 16);
-    AMX(18, x14); //  2159 vecint z[63] += x[72] + y[128]               saber.py:104
+    AMX(8, x12); //  2188 extrh.x4 x[192] = z[0]                       toeplitz.py:56
+    ADD(x14, x4, 0);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  2111 ldx x2, [constants]                          toeplitz.py:55
+    MOVZ(x10, 0x2140, 0);
+    MOVK(x10, 0x3f1, 16);
+    MOVK(x10, 0x1, 48);
+    AMX(18, x10); //  2186 vecint z[63] += x[72] + y[320]               saber.py:104
+    ADD(x5, x11, -64);
+    AMX(0, x5); //  2118 ldx x7, [constants]                          toeplitz.py:55
+    AMX(4, x4); //  2192 ldz z0, [constants]                          toeplitz.py:55
+    AMX(0, x14); //  2125 ldx x2, [constants]                          toeplitz.py:55
+    MOVK(x10, 0x20c0, 0);
+    MOVK(x10, 0x2f0, 16);
+    AMX(18, x10); //  2187 vecint z[47] += x[8] + y[192]                pieces.py:28
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x8620, 16);
+    AMX(8, x15); //  2193 extrh.x4 y[0] = z[2]                         toeplitz.py:56
+    MOVK(x10, 0xe030, 0);
+    MOVK(x10, 0x82e3, 16);
+    AMX(18, x10); //  2210 vecint.x4 z[14] += x[248] + y[48]            toeplitz.py:68
+    MOVK(x5, 0x400, 48);
+    AMX(0, x5); //  2132 ldx x4, [constants]                          toeplitz.py:55
+    MOVK(x10, 0xe1f0, 0);
+    MOVK(x10, 0x2, 16);
+    AMX(18, x10); //  2214 vecint z[0] += x[184] + y[496]               toeplitz.py:68
     MOVZ(x12, 0x1000, 0);
     MOVK(x12, 0x8640, 16);
-    AMX(8, x12); //  2171 extrh.x4 x[0] = z[4]                         toeplitz.py:56
-    ADD(x6, x6, 4194304);
-    AMX(8, x6); //  2175 extrh.x4 y[128] = z[6]                       toeplitz.py:56
-    MOVK(x14, 0xa060, 0);
-    MOVK(x14, 0x7, 16);
-    AMX(18, x14); //  2193 vecint z[0] += x[488] + y[96]                toeplitz.py:68
-    ADD(x9, x10, -64);
-    AMX(0, x9); //  2059 ldx x4, [constants]                          toeplitz.py:55
-    MOVK(x14, 0xa0a0, 0);
-    MOVK(x14, 0x82e0, 16);
-    AMX(18, x14); //  2189 vecint.x4 z[14] += x[40] + y[160]            toeplitz.py:68
-    MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  2063 ldx x1, [constants]                          toeplitz.py:55
+    AMX(8, x12); //  2197 extrh.x4 x[0] = z[4]                         toeplitz.py:56
+    ADD(x14, x15, 4194304);
+    AMX(8, x14); //  2201 extrh.x4 y[0] = z[6]                         toeplitz.py:56
+    ADD(x15, x10, 4080);
+    ADD(x15, x15, 307200);
+    AMX(18, x15); //  2222 vecint z[0] += x[488] + y[480]               toeplitz.py:68
+    MOVK(x10, 0xa020, 0);
+    MOVK(x10, 0x82e0, 16);
+    AMX(18, x10); //  2218 vecint.x4 z[14] += x[40] + y[32]             toeplitz.py:68
     MOVZ(x5, 0x1140, 0);
     MOVK(x5, 0x8680, 16);
-    AMX(8, x5); //  2179 extrh.x4 x[320] = z[8]                       toeplitz.py:56
-    ADD(x12, x6, 4194304);
-    AMX(8, x12); //  2183 extrh.x4 y[128] = z[10]                      toeplitz.py:56
-    ADD(x6, x14, 4080);
-    ADD(x6, x6, 307200);
-    AMX(18, x6); //  2197 vecint.x4 z[14] += x[344] + y[144]           toeplitz.py:68
-    ADD(x14, x3, 2176);
-    ADD(x14, x14, 4096);
-    AMX(0, x14); //  2075 ldx x0, [scratch+6272]                       pieces.py:51
-    ADD(x9, x14, 128);
-    AMX(1, x9); //  2077 ldy y0, [scratch+6400]                       pieces.py:51
-    MOVK(x6, 0x6050, 0);
-    MOVK(x6, 0x4, 16);
-    AMX(18, x6); //  2201 vecint z[0] += x[280] + y[80]                toeplitz.py:68
-    MOVZ(x5, 0x1080, 0);
-    MOVK(x5, 0x86c0, 16);
-    AMX(8, x5); //  2187 extrh.x4 x[128] = z[12]                      toeplitz.py:56
-    ADD(x12, x4, 0);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //  2083 ldx x6, [constants]                          toeplitz.py:55
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x400, 16);
-    AMX(8, x14); //  2210 extrh y[64] = z[0]                           toeplitz.py:69
-    MOVZ(x9, 0x11c0, 0);
-    MOVK(x9, 0x410, 16);
-    AMX(8, x9); //  2158 extrh x[448] = z[1]                          toeplitz.py:69
-    MOVK(x6, 0x2000, 0);
-    MOVK(x6, 0x1e3, 16);
-    AMX(18, x6); //  2204 vecint z[30] += x[200] + y[0]                pieces.py:28
-    MOVZ(x5, 0x21e0, 16);
+    AMX(8, x5); //  2205 extrh.x4 x[320] = z[8]                       toeplitz.py:56
+    ADD(x12, x14, 4194304);
+    AMX(8, x12); //  2209 extrh.x4 y[0] = z[10]                        toeplitz.py:56
+    ADD(x14, x4, 0);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  2159 ldx x1, [constants]                          toeplitz.py:55
+    ADD(x15, x10, 4080);
+    ADD(x15, x15, 307200);
+    AMX(18, x15); //  2226 vecint.x4 z[14] += x[344] + y[16]            toeplitz.py:68
+    ADD(x10, x3, 2176);
+    ADD(x10, x10, 4096);
+    AMX(0, x10); //  2163 ldx x0, [scratch+6272]                       pieces.py:51
+    MOVZ(x5, 0x22f0, 16);
     MOVK(x5, 0xc02, 48);
-    AMX(18, x5); //  2208 vecint z[30] = z.u16 >> 3 round              saber.py:42
-    ADD(x12, x5, 1048576);
-    AMX(18, x12); //  2160 vecint z[31] = z.u16 >> 3 round              saber.py:42
-    MOVK(x6, 0x21c0, 0);
-    MOVK(x6, 0xe2, 16);
-    AMX(18, x6); //  2205 vecint z[14] += x[136] + y[448]              pieces.py:28
-    ADD(x14, x13, -1984);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  2107 ldy y3, [scratch+6528]                       pieces.py:51
-    ADD(x9, x13, -2048);
-    MOVK(x9, 0x400, 48);
-    AMX(1, x9); //  2109 ldy y4, [scratch+6464]                       pieces.py:51
-    MOVK(x6, 0x2040, 0);
-    MOVK(x6, 0x3f1, 16);
-    MOVK(x6, 0x8000, 32);
-    AMX(18, x6); //  2224 vecint z[63] -= x[72] + y[64]                saber.py:104
-    MOVZ(x5, 0x3f0, 16);
-    MOVK(x5, 0x8005, 32);
+    AMX(18, x5); //  2191 vecint z[47] = z.u16 >> 3 round              saber.py:42
+    MOVK(x5, 0x20f0, 16);
+    AMX(18, x5); //  2188 vecint z[15] = z.u16 >> 3 round              saber.py:42
+    MOVZ(x12, 0x1540, 0);
+    MOVK(x12, 0x4d0, 16);
+    AMX(8, x12); //  2186 extrh y[320] = z[13]                         toeplitz.py:56
+    AMX(5, x9); //  2197 stz z47, [out+512*i0+896]                    saber.py:42
+    MOVK(x15, 0x61d0, 0);
+    MOVK(x15, 0x4, 16);
+    AMX(18, x15); //  2230 vecint z[0] += x[280] + y[464]               toeplitz.py:68
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x86c0, 16);
+    AMX(8, x14); //  2213 extrh.x4 x[128] = z[12]                      toeplitz.py:56
+    ADD(x10, x10, 256);
+    AMX(1, x10); //  2187 ldy y0, [scratch+6528]                       pieces.py:51
+    MOVZ(x5, 0x15c0, 0);
+    MOVK(x5, 0x400, 16);
+    AMX(8, x5); //  2236 extrh y[448] = z[0]                          toeplitz.py:69
+    ADD(x12, x7, -1984);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //  2188 ldy y2, [scratch+6400]                       pieces.py:51
+    MOVK(x15, 0x2080, 0);
+    MOVK(x15, 0x1e3, 16);
+    AMX(18, x15); //  2233 vecint z[30] += x[200] + y[128]              pieces.py:28
+    MOVZ(x14, 0x21e0, 16);
+    MOVK(x14, 0xc02, 48);
+    AMX(18, x14); //  2237 vecint z[30] = z.u16 >> 3 round              saber.py:42
+    MOVK(x15, 0x21c0, 0);
+    MOVK(x15, 0x3f1, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(18, x15); //  2253 vecint z[63] -= x[72] + y[448]               saber.py:104
+    MOVZ(x10, 0x1040, 0);
+    MOVK(x10, 0x410, 16);
+    AMX(8, x10); //  2217 extrh x[64] = z[1]                           toeplitz.py:69
+    MOVZ(x5, 0x2180, 0);
+    MOVK(x5, 0xe2, 16);
     MOVK(x5, 0x1, 48);
-    AMX(18, x5); //  2228 vecint z[63] -= x[0] + 0                     saber.py:104
-    MOVK(x12, 0x23f0, 16);
-    AMX(18, x12); //  2232 vecint z[63] = z.u16 >> 3 round              saber.py:42
-    AMX(5, x11); //  2241 stz z63, [out+512*i0+960]                    saber.py:42
-    MOVK(x12, 0x20f0, 16);
-    AMX(18, x12); //  2161 vecint z[15] = z.u16 >> 3 round              saber.py:42
-    ADD(x14, x11, -192);
-    MOVK(x14, 0xf00, 48);
-    AMX(5, x14); //  2191 stz z15, [out+512*i0+768]                    saber.py:42
-    ADD(x9, x11, -384);
-    MOVK(x9, 0x1e00, 48);
-    AMX(5, x9); //  2217 stz z30, [out+512*i0+576]                    saber.py:42
-    MOVK(x12, 0x22f0, 16);
-    AMX(18, x12); //  2162 vecint z[47] = z.u16 >> 3 round              saber.py:42
-    ADD(x6, x11, -64);
-    MOVK(x6, 0x2f00, 48);
-    AMX(5, x6); //  2192 stz z47, [out+512*i0+896]                    saber.py:42
-    MOVZ(x5, 0x20c0, 0);
-    MOVK(x5, 0x3e5, 16);
-    MOVK(x5, 0x1, 48);
-    AMX(18, x5); //  2206 vecint z[62] += x[328] + y[192]              saber.py:104
-    MOVK(x5, 0x2100, 0);
+    AMX(18, x5); //  2234 vecint z[14] += x[136] + y[384]              pieces.py:28
+    MOVZ(x12, 0x3f0, 16);
+    MOVK(x12, 0x8005, 32);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  2257 vecint z[63] -= x[0] + 0                     saber.py:104
+    ADD(x14, x16, -1536);
+    AMX(1, x14); //  2194 ldy y3, [scratch+6464]                       pieces.py:51
+    MOVZ(x15, 0x23f0, 16);
+    MOVK(x15, 0xc02, 48);
+    AMX(18, x15); //  2261 vecint z[63] = z.u16 >> 3 round              saber.py:42
+    MOVK(x15, 0x21f0, 16);
+    AMX(18, x15); //  2198 vecint z[31] = z.u16 >> 3 round              saber.py:42
+    MOVK(x5, 0x20c0, 0);
     MOVK(x5, 0x2e4, 16);
-    AMX(18, x5); //  2207 vecint z[46] += x[264] + y[256]              pieces.py:28
-    MOVK(x12, 0xa0e0, 16);
-    AMX(18, x12); //  2211 vecint.x2 z[14] = z.u16 >> 3 round           saber.py:42
-    ADD(x14, x11, -320);
-    MOVK(x14, 0x2e00, 48);
-    AMX(5, x14); //  2221 stz z46, [out+512*i0+640]                    saber.py:42
-    MOVZ(x9, 0x15c0, 0);
-    MOVK(x9, 0x4d0, 16);
-    AMX(8, x9); //  2159 extrh y[448] = z[13]                         toeplitz.py:56
-    MOVK(x5, 0x188, 0);
-    MOVK(x5, 0x3e7, 16);
-    AMX(18, x5); //  2210 vecint z[62] += x[448] + y[392]              saber.py:104
-    MOVZ(x6, 0x3e0, 16);
-    MOVK(x6, 0x5, 32);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //  2214 vecint z[62] += x[0] + 0                     saber.py:104
-    MOVK(x12, 0x23e0, 16);
-    AMX(18, x12); //  2218 vecint z[62] = z.u16 >> 3 round              saber.py:42
-    ADD(x14, x11, -256);
-    MOVK(x14, 0x3e00, 48);
-    AMX(5, x14); //  2227 stz z62, [out+512*i0+704]                    saber.py:42
-    ADD(x9, x11, -128);
-    MOVK(x9, 0x1f00, 48);
-    AMX(5, x9); //  2193 stz z31, [out+512*i0+832]                    saber.py:42
-    ADD(x5, x11, -448);
-    MOVK(x5, 0xe00, 48);
-    AMX(5, x5); //  2222 stz z14, [out+512*i0+512]                    saber.py:42
-    ADD(x7, x7, 512);
-    ADD(x11, x11, 512);
+    AMX(18, x5); //  2235 vecint z[46] += x[264] + y[192]              pieces.py:28
+    MOVK(x15, 0xa0e0, 16);
+    AMX(18, x15); //  2239 vecint.x2 z[14] = z.u16 >> 3 round           saber.py:42
+    ADD(x10, x9, -64);
+    MOVK(x10, 0x1f00, 48);
+    AMX(5, x10); //  2204 stz z31, [out+512*i0+832]                    saber.py:42
+    ADD(x12, x9, -128);
+    MOVK(x12, 0xf00, 48);
+    AMX(5, x12); //  2205 stz z15, [out+512*i0+768]                    saber.py:42
+    ADD(x14, x9, -384);
+    MOVK(x14, 0xe00, 48);
+    AMX(5, x14); //  2246 stz z14, [out+512*i0+512]                    saber.py:42
+    ADD(x5, x4, 0);
+    MOVK(x5, 0x600, 48);
+    AMX(0, x5); //  2206 ldx x6, [constants]                          toeplitz.py:55
+    MOVZ(x15, 0x2000, 0);
+    MOVK(x15, 0x3e5, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  2236 vecint z[62] += x[328] + y[0]                saber.py:104
+    ADD(x10, x15, -3832);
+    ADD(x10, x10, -266240);
+    AMX(18, x10); //  2241 vecint z[62] += x[64] + y[264]               saber.py:104
+    ADD(x12, x15, -335872);
+    MOVK(x12, 0x5, 32);
+    AMX(18, x12); //  2245 vecint z[62] += x[0] + 0                     saber.py:104
+    MOVZ(x14, 0x23e0, 16);
+    MOVK(x14, 0xc02, 48);
+    AMX(18, x14); //  2249 vecint z[62] = z.u16 >> 3 round              saber.py:42
+    ADD(x5, x9, 64);
+    MOVK(x5, 0x3f00, 48);
+    AMX(5, x5); //  2267 stz z63, [out+512*i0+960]                    saber.py:42
+    ADD(x15, x9, -192);
+    MOVK(x15, 0x3e00, 48);
+    AMX(5, x15); //  2255 stz z62, [out+512*i0+704]                    saber.py:42
+    ADD(x10, x9, -256);
+    MOVK(x10, 0x2e00, 48);
+    AMX(5, x10); //  2247 stz z46, [out+512*i0+640]                    saber.py:42
+    ADD(x12, x9, -320);
+    MOVK(x12, 0x1e00, 48);
+    AMX(5, x12); //  2243 stz z30, [out+512*i0+576]                    saber.py:42
+    ADD(x13, x13, 512);
+    ADD(x9, x9, 512);
   } while (AGAIN(x8));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 2
 // Choice: transposition = pairs
-// Valid on M3. Work 4324; 4072 cycles a call, modelled and not measured.
+// Valid on M3. Work 4324; 4131 cycles a call, modelled and not measured.
 
 #ifndef AMX_SABER_MATVEC_T_4_M3_H
 #define AMX_SABER_MATVEC_T_4_M3_H
