@@ -89,6 +89,7 @@ def test_baselines_take_the_outer_products_of_the_published_algorithms(name, pub
         ("ntru_mul_821", {"ways": 2, "piece": 416}, 632),
         ("saber_matvec_2", {"ways": 1}, 256),
         ("saber_matvec_3", {"ways": 1}, 576),
+        ("saber_matvec_3", {"ways": 2}, 432),
         ("saber_matvec_4", {"ways": 2}, 768),
     ],
 )

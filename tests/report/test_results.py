@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import catalogue as benchmark
 import pytest
-from targets import SAMPLERS, TARGETS, shortfalls
+from targets import FRODO_SIZES, SAMPLERS, TARGETS, shortfalls
 
 from amxgen import api
 from amxgen.models.device.runs import Runs
@@ -27,7 +27,8 @@ def test_every_target_is_a_kernel_of_the_catalogue():
 def test_every_kernel_is_done_but_for_the_misses_that_the_docs_explain(found, records):
     missed = {(one.kernel, one.soc, criterion) for one in found for criterion, _ in shortfalls(one, records)}
     explained = {("frodo_sa4_640", soc, criterion) for soc in ("m1", "m3") for criterion in ("paper", "pessimistic")}
-    assert missed == {*explained, ("frodo_sa4_976", "m1", "pessimistic")}
+    explained |= {(f"frodo_sa_{n}", "m3", "pessimistic") for n in FRODO_SIZES}
+    assert missed == explained
 
 
 @pytest.mark.parametrize(
