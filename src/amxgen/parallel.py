@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from threading import Event
+from threading import Event, Timer
 from types import TracebackType
 from typing import Self, TypeVar
 
@@ -35,7 +35,13 @@ def _start_worker() -> None:
 
 def _end_worker(*_: object) -> None:
     _ending.set()
+    sys.unraisablehook = _end_worker_again
     sys.exit(1)
+
+
+def _end_worker_again(_: object) -> None:
+    """Python drops an exit that is raised inside a finaliser, and would print it."""
+    Timer(0.05, os.kill, (os.getpid(), signal.SIGTERM)).start()
 
 
 def _run(function: Callable[[_Task], _Result], task: _Task) -> _Result:

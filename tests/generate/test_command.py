@@ -86,7 +86,7 @@ def test_a_model_file_adds_a_chip(amxgen, mine, tmp_path):
     assert amxgen("generate", mine, "--model", "chip.json", *QUICK).returncode == 0
     assert "amx_mine_m4pro_raw" in (tmp_path / "generated/m4pro/mine.h").read_text()
     assert amxgen("generate", "--check", mine, "--model", "chip.json").returncode == 0
-    save_model(replace(M3.with_values(window=20), name="m4pro", generation=Generation.M4), tmp_path / "chip.json")
+    save_model(replace(M3.with_values(window=21), name="m4pro", generation=Generation.M4), tmp_path / "chip.json")
     assert "the model has changed" in amxgen("generate", "--check", mine, "--model", "chip.json").stdout
 
 
@@ -188,8 +188,13 @@ def test_check_tells_a_mistake_in_the_source_from_a_stale_file(amxgen, tmp_path)
     assert (result.returncode, "tyle" in result.stderr) == (2, True)
 
 
-def test_a_worker_that_is_ended_while_it_traces_does_not_blame_the_kernel(amxgen, tmp_path):
-    ended = "import os\nfrom amxgen.dsl import kernel\n@kernel(n=(1, 2))\ndef f(k, n):\n    os.kill(os.getpid(), 15)\n"
+@pytest.mark.parametrize(
+    "body",
+    ["os.kill(os.getpid(), 15)", "weakref.finalize(set(), os.kill, os.getpid(), 15); time.sleep(60)"],
+    ids=["in the kernel", "in a finaliser"],
+)
+def test_a_worker_that_is_ended_while_it_traces_does_not_blame_the_kernel(amxgen, tmp_path, body):
+    ended = f"import os, time, weakref\nfrom amxgen.dsl import kernel\n@kernel(n=(1, 2))\ndef f(k, n):\n    {body}\n"
     (tmp_path / "ended.py").write_text(ended)
     result = amxgen("generate", "ended.py", "--jobs", "2")
     assert (result.returncode, "a worker process died" in result.stderr) == (3, True)
