@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from amxgen.codegen.compile import Plan
+from amxgen.codegen.conclude import model_digest
 from amxgen.codegen.emit.files import render
 from amxgen.codegen.outputs import SHIPPED, outputs_in
 from amxgen.codegen.record import read_record
@@ -12,7 +13,7 @@ from amxgen.dsl import kernel
 from amxgen.errors import CheckError, InputError
 from amxgen.files import write_whole
 from amxgen.machine import build_image
-from amxgen.models import M1
+from amxgen.models import BY_SOC, M1, save_model
 from amxgen.workflows.catalogue import catalogue
 from amxgen.workflows.generate import self_test
 from building import record_of, self_tested
@@ -45,6 +46,9 @@ def test_check_accepts_those_files_and_says_what_they_lack(amxgen, tmp_path):
     write_whole({tmp_path / "generated/m1" / name: text for name, text in render(read_record(VERSION_1)).items()})
     result = amxgen("generate", "--check")
     assert (result.returncode, "version 1 have no unwind data" in result.stdout) == (0, True)
+    assert "under an earlier release's model: 1 of 1" in result.stdout
+    save_model(M1, tmp_path / "asked.json")
+    assert "the model has changed" in amxgen("generate", "--check", "--model", "asked.json").stdout
 
 
 def test_the_self_test_stops_a_wrong_record():
@@ -60,7 +64,7 @@ def test_a_record_reads_the_same_with_crlf_and_a_byte_order_mark(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version": 1', '"version": 3', "version 3.*version 2"),
+        ('"version": 1', '"version": 4', "version 4.*version 3"),
         pytest.param('"m1"', "[" * 100_000, "nested too deeply", id="nested past the stack"),
         pytest.param('"m1"', "9" * 100_000, "number too long", id="an endless number"),
         ("amxgen-schedule", "other", "not a schedule record"),
@@ -96,6 +100,7 @@ def test_the_shipped_catalogue_is_complete_and_its_schedules_are_sane():
     assert set(records) == {(definition.name, soc) for definition in catalogue() for soc in ("m1", "m3")}
     for (_, soc), record in records.items():
         figures = record.figures
+        assert record.model_digest == model_digest(BY_SOC[soc]), record.kernel
         assert figures.lower_bound <= figures.cycles <= min(figures.list_cycles, figures.clean_cycles), record.kernel
         assert figures.core_cycles < figures.cycles, record.kernel
         assert soc == "m3" or record.valid_on == ["m1", "m2", "m3", "m4"]

@@ -83,6 +83,11 @@ def findings_text(findings: Sequence[Finding]) -> str:
             "Files from a record of version 1 have no unwind data, and under AMXGEN_EMULATE the M3's run as on an M1 "
             "unless the program chooses the generation. `amxgen generate` renews them."
         )
+    if earlier := sum(one.earlier_model and not one.problem for one in findings):
+        lines.append(
+            f"Scheduled and timed under an earlier release's model: {earlier} of {len(findings)}. The code is still "
+            "right, and `amxgen generate` renews its schedule and figures."
+        )
     good = sum(not one.problem for one in findings)
     return "\n".join([*lines, f"{good} of {len(findings)} generated kernels are up to date"])
 

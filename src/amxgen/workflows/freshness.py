@@ -18,6 +18,9 @@ from amxgen.models import BY_SOC, Model
 from amxgen.parallel import Workers
 from amxgen.workflows.catalogue import catalogue, find_kernel, is_catalogued, reference_to
 
+# The digests of the built-in models of earlier releases. Their code is still right, so an upgrade fails no check.
+_EARLIER_MODELS = frozenset({"ba53ffd5952b140b8663f12b4667047c", "866c28e466b1872c4ed5d5129a55a02b"})
+
 
 class Finding(NamedTuple):
     kernel: str
@@ -26,6 +29,7 @@ class Finding(NamedTuple):
     command: str | None  # that mends it
     unchecked: str | None = None  # what could not be compared, for want of a source or a model
     version: int | None = None  # of its record
+    earlier_model: bool = False  # it was timed under the built-in model of an earlier release
 
 
 class _Task(NamedTuple):
@@ -76,10 +80,11 @@ def _check_kernel(task: _Task) -> list[Finding]:
     findings = []
     for output in task.outputs:
         model, model_file = task.models.get(output.soc, (None, None))
-        record = None
+        record, earlier = None, False
         try:
             record = output.record()
-            problem = _problem(output, record, current_digest(record), model)
+            earlier = not model_file and record.model_digest in _EARLIER_MODELS
+            problem = _problem(output, record, current_digest(record), None if earlier else model)
         except InputError as error:
             if definition:
                 definition.trace()  # a mistake in the source is bad input, which no `generate` mends
@@ -88,7 +93,7 @@ def _check_kernel(task: _Task) -> list[Finding]:
         missing = [what for what, known in (("FILE.py", definition or retuned), ("--model", model)) if not known]
         command = _command(output, task.reference, model_file or (None if model else Path("FILE")), record)
         unchecked, version = " and ".join(missing) or None, record.version if record else None
-        findings.append(Finding(output.name, output.soc, problem, problem and command, unchecked, version))
+        findings.append(Finding(output.name, output.soc, problem, problem and command, unchecked, version, earlier))
     return findings
 
 
