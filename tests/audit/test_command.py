@@ -106,7 +106,7 @@ def test_no_record_is_needed(output):
     [
         (".schedule.json", "{\n,", r"json:2: not valid JSON"),
         (".schedule.json", "[]", "not a schedule record"),
-        (".schedule.json", '{"format": "amxgen-schedule", "version": 3}', "version 3 schedule record"),
+        (".schedule.json", '{"format": "amxgen-schedule", "version": 99}', "version 99 schedule record"),
         (".h", "", "SCRATCH_BYTES must be defined"),
         (".h", "#define AMX_SABER_INNER_2_M1_SCRATCH_BYTES 64", "VALID_ON must be defined"),
         (".h", "#define AMX_SABER_INNER_2_M1_SCRATCH_BYTES lots", "must be defined as numbers"),

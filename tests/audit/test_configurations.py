@@ -10,7 +10,7 @@ from amxgen import api
 from amxgen.codegen.outputs import SHIPPED
 
 CASES = Path(__file__).parents[1] / "cases"
-SQ, SAMPLER = CASES / "sq.py", "frodo_sample_640"
+SQ, SAMPLER, NOT_FOR_M1 = CASES / "sq.py", "frodo_sample_640", "ntru_mul_677_paper"
 SCRATCH = r"^#define AMX_SQ_M1_SCRATCH_BYTES 384$"
 WRONG_ADDRESS = "add x1, x1, #2"
 TARGET = "__ENVIRONMENT_MAC_OS_X_VERSION_MIN_REQUIRED__"
@@ -21,8 +21,9 @@ def originals(tmp_path_factory):
     folder = tmp_path_factory.mktemp("originals")
     api.generate(SQ, folder, soc="m1", effort="quick")
     (folder / "m3").mkdir()
-    for path in (SHIPPED / "m3").glob(f"{SAMPLER}.*"):
-        shutil.copy(path, folder / "m3")
+    for name in SAMPLER, NOT_FOR_M1:
+        for path in (SHIPPED / "m3").glob(f"{name}.*"):
+            shutil.copy(path, folder / "m3")
     return folder
 
 
@@ -35,7 +36,7 @@ def edited(originals, tmp_path):
             text, count = re.subn(pattern, lambda _, new=replacement: new, text, count=1, flags=re.MULTILINE)
             assert count, pattern
         (folder / file).write_text(text, encoding="utf-8")
-        return SQ if "sq" in file else SAMPLER, folder
+        return SQ if "sq" in file else (folder / file).stem, folder
 
     return edit
 
@@ -85,7 +86,7 @@ def test_a_header_may_change_its_mind_when_it_is_included_again(edited):
 
 @pytest.mark.parametrize("mask", ["0xe | 0x1", "(0xe + 1)", "0x2 | 0xc"])
 def test_so_are_the_chips_that_it_names(edited, mask):
-    rejected(*edited(f"m3/{SAMPLER}.h", ("VALID_ON 0xe", f"VALID_ON {mask}")), "failed", "something else on the M1")
+    rejected(*edited(f"m3/{NOT_FOR_M1}.h", ("VALID_ON 0xe", f"VALID_ON {mask}")), "failed", "something else on the M1")
 
 
 def test_a_prototype_must_be_the_kernels(edited):

@@ -156,7 +156,7 @@ def test_a_bad_file_is_refused_by_record_and_field(tmp_path, two_records, line, 
     [
         (["sabre"], "did you mean 'saber'"),
         ([], "name a scheme"),
-        (["saber", "--soc", "m2"], "unknown SoC 'm2'"),
+        (["saber", "--soc", "m9"], "unknown SoC 'm9'"),
         (["saber", "--soc", "m1,m3"], "only --verify"),
         (["saber", "--count", "0"], "--count"),
         (["--verify", "--count", "7"], "only of 1 record and of 100"),

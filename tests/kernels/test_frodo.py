@@ -73,14 +73,14 @@ def test_the_tables_have_the_standard_deviations_of_the_specification(n, deviati
     assert errors(np.arange(2**16), n).std() == pytest.approx(deviation, abs=0.04)
 
 
-def test_only_three_loads_per_product_is_flagged_as_unmeasured():
-    flagged = {
-        (form, *variant.choices.values())
+def test_no_variant_is_flagged_as_unmeasured():
+    flags = {
+        (form, *variant.choices.values()): variant.unmeasured
         for form in WHOLE + SMALL + STRIPS
         for variant in find_kernel(f"frodo_{form.format(640)}").variants()
-        if variant.unmeasured
     }
-    assert flagged == {("sa_{}", "two_sided")}
+    assert ("sa_{}", "two_sided") in flags
+    assert not any(flags.values())
 
 
 @pytest.mark.parametrize("name", ["frodo_sa_100", "frodo_as_644", "frodo_sa4_4096"])

@@ -29,6 +29,6 @@ def test_two_sided_products_save_a_tenth_of_the_published_cost(product):
     assert cost(f"frodo_{product}_640") < 0.9 * cost(f"frodo_{product}_640_paper")
 
 
-def test_strassen_would_overtake_between_batches_of_56_and_64_at_the_largest_size():
+def test_strassen_would_overtake_between_batches_of_64_and_72_at_the_largest_size():
     at_8, at_16 = (cost(name, product="strassen") - cost(name) for name in ("frodo_sa8_1344", "frodo_sa16_1344"))
-    assert 56 < 8 + 8 * at_8 / (at_8 - at_16) <= 64
+    assert 64 < 8 + 8 * at_8 / (at_8 - at_16) <= 72

@@ -8,6 +8,7 @@ import pytest
 from amxgen.errors import InputError
 from amxgen.isa import Generation
 from amxgen.machine import Emulator
+from amxgen.machine.emulator import Fault
 from amxgen.models import built_in, published, published_trace, simulate
 from amxgen.models.programs import build_program
 from amxgen.models.programs.frodo import ERROR_TABLES
@@ -50,10 +51,17 @@ def test_polynomial_products(n):
 
 
 @BOTH
-@pytest.mark.parametrize("n", [128, 192, 224, 288, 480, 512, 640, 1024])
+@pytest.mark.parametrize("n", [128, 192, 224, 288, 512, 640, 1024])
 def test_karatsuba(n, generation):
     a, b = random(2, n)
     assert run("karatsuba", n, generation, "c", n, a=a, b=b) == low(wrapped(a, b, +1))
+
+
+def test_at_long_odd_sizes_karatsuba_misaligns_the_m3s_fourfold_loads_as_the_measured_code_does():
+    a, b = random(2, 480)
+    assert run("karatsuba", 480, Generation.M1, "c", 480, a=a, b=b) == low(wrapped(a, b, +1))
+    with pytest.raises(Fault, match="multiple of 128"):
+        run("karatsuba", 480, Generation.M3, "c", 480, a=a, b=b)
 
 
 @BOTH
