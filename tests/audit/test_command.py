@@ -48,7 +48,7 @@ def test_the_certificate_holds_the_hashes_of_what_was_proved(amxgen, output):
     for name, path in (f"m1/{NAME}.S", output.path(".S")), ("kernels_clean/saber.py", find_kernel(NAME).at.path):
         assert certificate["sources"][name] == hashlib.sha256(Path(path).read_bytes()).hexdigest()
     assert list(certificate["machine_code"]) == [f"{NAME}.{s} as {kind}" for s in "Sc" for kind in ("ELF", "Mach-O")]
-    assert "kernels_clean/rings.py" in certificate["sources"]  # where the specification is
+    assert "algebra/formulas.py" in certificate["sources"]  # where the specification is
     assert certificate["residue"]["scratch"]
 
 

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
+from amxgen.audit.claims import prove_claims
 from amxgen.audit.core import Convention, Core, Execution, Stop
 from amxgen.audit.programs import Program, build_program
 from amxgen.audit.proof import Proof, prove, unproved
@@ -25,7 +27,7 @@ from amxgen.native import BuildError
 # Far above what any schedule of the clean kernel executes, yet reached within seconds.
 _SPARE_INSTRUCTIONS, _INSTRUCTIONS_PER_OPERATION = 500_000, 100
 _CONSTANT_TIME = "no data reaches a branch, an address or an AMX operand"
-_CLEAN_PLACE = re.compile(r"(\S+\.py:\d+)\s*(?:\*/)?\s*$")
+_CLEAN_PLACE = re.compile(r"(\S+\.py:\d+(?: > \S+\.py:\d+)?)\s*(?:\*/)?\s*$")
 _SEARCHED_LINES = 16
 
 
@@ -81,17 +83,30 @@ class Auditor:
                 self._follow_builds(evidence, convention, file)
             generations = convention.generations
             residues = [self._conclude(evidence, convention, *one) for one in evidence.executions]
+        findings = {check: evidence.worst(check) for check in Check}
         return Certificate(
             kernel=kernel.name,
             soc=self._soc,
             generations=tuple(generation.label for generation in generations),
             choices=dict(kernel.choices),
-            findings={check: evidence.worst(check) for check in Check},
+            findings=findings | {Check.CORRECTNESS: self._correctness(findings[Check.CORRECTNESS])},
             residue=None if evidence.stopped else _union(residues),
             sources=sources,
             machine_code=evidence.machine_code,
             traces=tuple(dict.fromkeys(execution.digest for _, execution in evidence.executions)),
         )
+
+    @cached_property
+    def _claims(self) -> Finding | None:
+        return prove_claims(self._kernel) if self._kernel.has_claims else None
+
+    def _correctness(self, of_code: Finding) -> Finding:
+        """A false claim says more than the wrong output that it leads to."""
+        if not (claims := self._claims):
+            return of_code
+        if claims.status is of_code.status is Status.PROVED:
+            return replace(of_code, detail=f"{of_code.detail}; {claims.detail}")
+        return max(claims, of_code, key=lambda finding: finding.status.severity)
 
     def _convention(self, header: Path) -> Convention:
         """The proofs read instructions as the first generation does: the one that the SoC is named for, if any."""
@@ -133,8 +148,8 @@ class Auditor:
                 evidence.executions.append((symbol, core.call(symbol, raw=raw)))
             except Stop as stop:
                 examples = self._told_apart(program, convention, symbol, stop, raw=raw)
-                finding = Finding(stop.status, f"{symbol}: {stop.detail}", *_located(program, core.pc), examples)
-                evidence.stop(stop.check, finding, program)
+                finding = Finding(stop.status, f"{symbol}: {stop.detail}", examples=examples)
+                evidence.stop(stop.check, _blaming(finding, program, core.pc), program)
                 return False
         return True
 
@@ -157,7 +172,7 @@ class Auditor:
     def _proof(self, convention: Convention, execution: Execution) -> Proof:
         if execution.core_store is not None:
             detail = "the core itself writes to a buffer, and the proofs follow only what AMX does"
-            return unproved(Finding(Status.NOT_PROVED, detail, *_located(execution.program, execution.core_store)))
+            return unproved(_blaming(Finding(Status.NOT_PROVED, detail), execution.program, execution.core_store))
         if (key := (execution.digest, convention.scratch_bytes, convention.generations[0])) not in self._proofs:
             self._proofs[key] = prove(self._kernel, convention, execution)
         return self._proofs[key]
@@ -190,6 +205,12 @@ class Auditor:
                 where = where if hint else execution.describe(index, convention.generations[0])
                 return f"{where} is where it parts from {other.program}, which is right"
         return None
+
+
+def _blaming(finding: Finding, program: Program, pc: int) -> Finding:
+    instruction, place = _located(program, pc)
+    source, _, library = (place or "").partition(" > ")
+    return replace(finding, instruction=instruction, source=source or None, library=library or None)
 
 
 def _located(program: Program, pc: int) -> tuple[str, str | None]:

@@ -71,7 +71,7 @@ class _Prover:
         try:
             wanted = execute_specification(self._graph, kernel, self._inputs)
         except NotProved as limit:
-            correctness = Finding(Status.NOT_PROVED, str(limit), source=str(kernel.specification.at))
+            correctness = Finding(Status.NOT_PROVED, str(limit)).placed(kernel.specification.at)
         else:
             correctness = self._against(wanted, "the specification", with_degree=True)
         # The clean kernel has no variable in common with the code's leftovers, so whatever equals it ignores them.
@@ -118,7 +118,7 @@ class _Prover:
         stores = np.isin(trace.opcodes, STORE_OPCODES) & (distances >= 0) & (distances < trace.memory_bytes(generation))
         last = self._execution.describe(int(stores.nonzero()[0][-1]), generation) if stores.any() else "none"
         source = last_store(self._kernel, out, position) or out.at
-        return replace(finding, instruction=f"{last} stores it", source=str(source))
+        return replace(finding, instruction=f"{last} stores it").placed(source)
 
     def _independence(self) -> Finding:
         graph, open_question = self._graph, None

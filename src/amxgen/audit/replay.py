@@ -7,7 +7,7 @@ import numpy as np
 from amxgen.audit.core import Convention, Execution
 from amxgen.audit.verdict import Check, Example, Finding, Status
 from amxgen.errors import ToolError
-from amxgen.ir.interpreter import first_difference, interpret
+from amxgen.ir.interpreter import first_difference, first_wrong_element, interpret
 from amxgen.ir.kernel import Array, Kernel
 from amxgen.ir.storage import element_name
 from amxgen.isa import Opcode
@@ -72,24 +72,19 @@ class Replay:
             except Fault:
                 return None  # `confirm` reports it
             clean = check is Check.EQUIVALENCE
-            if difference := first_difference(
-                kernel, outputs, interpret(kernel, inputs).outputs if clean else kernel.expected(inputs)
-            ):
-                source, _, detail = difference.rpartition(": ")
+            wanted = interpret(kernel, inputs).outputs if clean else kernel.expected(inputs)
+            if wrong := first_wrong_element(kernel, outputs, wanted):
+                at, detail = wrong
                 detail = detail.replace("the specification", "the clean kernel") if clean else detail
-                return Finding(
-                    Status.FAILED,
-                    detail,
-                    source=source,
-                    examples=_listed(inputs) if fill is None else (Example(fill=fill),),
-                )
+                example = listed(inputs) if fill is None else Example(fill=fill)
+                return Finding(Status.FAILED, detail, examples=(example,)).placed(at)
         return None
 
 
-def _listed(inputs: dict[str, Array]) -> tuple[Example, ...]:
+def listed(inputs: dict[str, Array]) -> Example:
     elements = {
         element_name(name, array.shape, position): value
         for name, array in inputs.items()
         for position, value in enumerate(array.ravel().tolist())
     }
-    return (Example(elements),)
+    return Example(elements)

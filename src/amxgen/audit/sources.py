@@ -9,6 +9,8 @@ from amxgen.errors import InputError
 from amxgen.ir import ops
 from amxgen.ir.kernel import Kernel
 
+_SHIPPED = {"algebra", "kernels_clean"}
+
 
 def source_digests(kernel: Kernel, generated: Iterable[Path]) -> dict[str, str]:
     digests = {}
@@ -21,7 +23,7 @@ def source_digests(kernel: Kernel, generated: Iterable[Path]) -> dict[str, str]:
 
 
 def _clean_files(kernel: Kernel) -> set[Path]:
-    """Those with a line in the kernel, and those beside it or in the catalogue that its specification can call."""
+    """Those with a line in the kernel, and those beside it or shipped with amxgen that its specification can call."""
     folder, reached, pending = Path(kernel.at.path).absolute().parent, set[Path](), [kernel.specification.function]
     while pending:
         value: object = pending.pop()
@@ -33,8 +35,8 @@ def _clean_files(kernel: Kernel) -> set[Path]:
             else {}
         )
         path = Path(names.get("__file__") or "").absolute()
-        if path.suffix == ".py" and path not in reached and (path.parent == folder or "kernels_clean" in path.parts):
+        if path.suffix == ".py" and path not in reached and (path.parent == folder or _SHIPPED & {*path.parts}):
             reached.add(path)
             pending += names.values()
     places = kernel.at, kernel.specification.at, *(op.at for op in ops.walk(kernel.body))
-    return reached | {Path(path).absolute() for path in {place.path for place in places}}
+    return reached | {Path(path).absolute() for path in {line.path for place in places for line in place.lines}}

@@ -1,6 +1,6 @@
-"""Runs a specification on symbolic inputs, to get the terms of its outputs."""
+"""Runs a specification or a claim's formula on symbolic inputs, to get the terms of its results."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from types import FunctionType
 from typing import Any
@@ -19,20 +19,28 @@ def execute_specification(graph: Graph, kernel: Kernel, inputs: Mapping[str, Ter
         graph.wrap(inputs[one.name], one.dtype.bits, True) if one.dtype.signed else inputs[one.name]
         for one in kernel.inputs
     ]
-    lift, function, reason = SymbolicArray(graph, np.zeros(0, np.int64)).lift, kernel.specification.function, ""
-    for attempt in function, _with_symbolic_arrays(function, _NumPy(lift), {}):
+    try:
+        results = execute(graph, kernel.specification.function, values)
+    except NotProved as limit:
+        raise NotProved(f"the specification cannot be run symbolically: {limit}") from None
+    if [terms.shape for terms in results] != [output.shape for output in kernel.outputs]:
+        raise NotProved("the specification cannot be run symbolically: its results have the wrong shapes")
+    return {output.name: terms.ravel() for output, terms in zip(kernel.outputs, results, strict=True)}
+
+
+def execute(graph: Graph, function: Callable[..., Any], values: Sequence[Terms]) -> list[Terms]:
+    """The results of any NumPy function. Raises NotProved if it does what cannot be followed."""
+    lift, reason = SymbolicArray(graph, np.zeros(0, np.int64)).lift, ""
+    for with_stand_in in False, True:
+        attempt = _with_symbolic_arrays(function, _NumPy(lift), {}) if with_stand_in else function
         try:
             results = attempt(*(SymbolicArray(graph, terms.copy()) for terms in values))
-            arrays = [lift(result) for result in (results if isinstance(results, tuple) else (results,))]
+            return [lift(result).terms for result in (results if isinstance(results, tuple) else (results,))]
         except NotProved as error:
             reason = str(error)
         except Exception as error:  # a user's function may raise anything at an array that it was not written for
             reason = f"{type(error).__name__}: {error}"
-        else:
-            if [array.shape for array in arrays] == [output.shape for output in kernel.outputs]:
-                return {output.name: array.terms.ravel() for output, array in zip(kernel.outputs, arrays, strict=True)}
-            reason = "its results have the wrong shapes"
-    raise NotProved(f"the specification cannot be run symbolically: {reason}")
+    raise NotProved(reason)
 
 
 class _NumPy:

@@ -1,8 +1,10 @@
 """What an audit concludes: a finding for each check, with the place and the input that show a failure."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+
+from amxgen.ir.storage import Source
 
 
 class Check(StrEnum):
@@ -51,11 +53,17 @@ class Finding:
     """The line of clean source."""
     examples: tuple[Example, ...] = ()
     """One input that gives a wrong result, or two that the code treats differently."""
+    library: str | None = None
+    """The line in another file that `source` calls."""
+
+    def placed(self, at: Source) -> "Finding":
+        return replace(self, source=str(at.lines[0]), library=at.library and str(at.library))
 
     def __str__(self) -> str:
         lines = [f"{self.status}: {self.detail}"]
         lines += [f"instruction: {self.instruction}"] if self.instruction else []
         lines += [f"clean source: {self.source}"] if self.source else []
+        lines += [f"library: {self.library}"] if self.library else []
         return "\n".join([*lines, *(f"input: {example}" for example in self.examples)])
 
 

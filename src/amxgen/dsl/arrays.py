@@ -1,20 +1,37 @@
 """Views of a kernel's buffers, indexed as in NumPy. A view is read when it is used, and written by assignment."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from math import prod
+from typing import NoReturn
 
 from amxgen.dsl.indices import Index, affine, bounded
 from amxgen.dsl.recording import here, integer, mistake, record
 from amxgen.dsl.vectors import Value, Vector, read
 from amxgen.ir import ops
 from amxgen.ir.affine import Affine
-from amxgen.ir.storage import SLACK_BYTES, Buffer
+from amxgen.ir.storage import SLACK_BYTES, Buffer, View
 
 Subscript = Index | int | slice
+_WRAP_IT = "wrap it for amxgen.algebra, as in ring(a) or matrix(k, a)"
 
 
 def row_major(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+class Compound(ABC):
+    """A value of the algebra, such as a polynomial or a matrix. Assigning it to a view stores it there."""
+
+    shape: tuple[int, ...]
+
+    @abstractmethod
+    def _store(self, target: "Array") -> None:
+        """The target has its shape. Nothing but the target and its buffer's slack may change."""
+
+    @abstractmethod
+    def _contents(self) -> "Array | Sequence[Vector]":
+        """Its elements for a claim, without any work."""
 
 
 class Array(Vector):
@@ -59,16 +76,31 @@ class Array(Vector):
             raise mistake("a slice has a fixed, positive length and no step")
         return start, length.constant
 
-    def __setitem__(self, key: Subscript | tuple[Subscript, ...], value: Vector | Sequence[Vector]) -> None:
+    def __setitem__(self, key: Subscript | tuple[Subscript, ...], value: Vector | Sequence[Vector] | Compound) -> None:
         target = self[key]
+        if isinstance(value, Compound):
+            if value.shape != target.shape:
+                raise mistake(f"wrong shape: the value has shape {value.shape}, and does not fill {target._label}")
+            value._store(target)
+            return
         vectors = value if isinstance(value, Sequence) else [value]
         if target.shape != (len(vectors) * self.dtype.lanes,):
             raise mistake(f"wrong shape: {len(vectors) * self.dtype.lanes} lanes do not fill {target._label}")
         target.put(0, vectors)
 
+    def __matmul__(self, other: object) -> NoReturn:
+        raise mistake(f"a bare array has no @; {_WRAP_IT}")
+
+    @property
+    def T(self) -> NoReturn:
+        raise mistake(f"a bare array has no transpose; {_WRAP_IT}, and take .T of that")
+
+    def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
+        raise mistake("NumPy cannot read a kernel's array; give k.spec or k.claim a function, and they will call it")
+
     def reshape(self, *shape: int) -> "Array":
         sizes = tuple(integer(size, "a size", 1, prod(self.shape)) for size in shape)
-        if prod(sizes) != prod(self.shape) or self._strides != row_major(self.shape):
+        if prod(sizes) != prod(self.shape) or not is_contiguous(self):
             raise mistake(f"wrong shape: {self._label} is not a contiguous array of shape {sizes}")
         return Array(self._buffer, self._origin, sizes, row_major(sizes))
 
@@ -97,9 +129,33 @@ class Array(Vector):
 
     def _read(self) -> ops.Vector:
         if self.shape != (self.dtype.lanes,):
-            raise mistake(f"wrong shape: a vector of {self.dtype} has {self.dtype.lanes} lanes, unlike {self._label}")
+            raise mistake(
+                f"wrong shape: a vector of {self.dtype} has {self.dtype.lanes} lanes, unlike {self._label}; "
+                f"to compute on a whole array, {_WRAP_IT}"
+            )
         return read(self.at(0))
 
     @property
     def _label(self) -> str:
         return f"{self._buffer.name!r} (a view of shape {self.shape})"
+
+    @property
+    def _view(self) -> View:
+        return View(self._buffer, self._origin, self.shape, self._strides)
+
+
+def is_contiguous(array: Array) -> bool:
+    return array._strides == row_major(array.shape)
+
+
+def is_whole(array: Array) -> bool:
+    """Whether the view is all of its buffer, so that a store which runs past its end does no harm."""
+    return prod(array.shape) == prod(array._buffer.shape)
+
+
+def may_overlap(one: Array, other: Array) -> bool:
+    return one._buffer is other._buffer
+
+
+def is_same(one: Array, other: Array) -> bool:
+    return one._view == other._view

@@ -1,10 +1,12 @@
 """The `k` that a kernel function receives: it declares buffers, tiles, loops, choices and the specification."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, count
 from typing import Any, TypeVar, cast
 
 from amxgen.dsl.arrays import Array, row_major
+from amxgen.dsl.claims import Claimable, record_claim, snapshot
 from amxgen.dsl.indices import Index
 from amxgen.dsl.recording import MAX_EXECUTED, current, here, integer, mistake, record
 from amxgen.dsl.tiles import Accumulator, Tile
@@ -28,11 +30,15 @@ RESERVED_IN_C = re.compile(
     "(const|dynamic|reinterpret|static)_cast|(not|or|xor)_eq|requires|static_assert|thread_local|typeid|typeof_unqual|"
     r"wchar_t|while|xor|NULL|u?int\w+_t|[A-Z0-9_]+_M(AX|IN)|amx\w+|AMX\w*"
 )
-_Option = TypeVar("_Option", bound=Choice)
+Option = TypeVar("Option", bound=Choice)
 
 
 class InapplicableError(Exception):
     """The choices made so far do not suit this kernel's size."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.at = here()
 
 
 class Kernel:
@@ -42,8 +48,10 @@ class Kernel:
         self._decided = decided
         self._options: dict[str, tuple[Choice, ...]] = {}
         self._choices: dict[str, Choice] = {}
+        self._choice_names: dict[tuple[str, Hashable], str] = {}
         self._arguments: list[Buffer] = []
         self._scratch: list[Buffer] = []
+        self._scratch_of_calls: dict[Hashable, Array] = {}
         self._specification: Specification | None = None
         self._unmeasured: str | None = None
 
@@ -119,16 +127,21 @@ class Kernel:
             yield Index(Affine.of(index) * values.step + values.start)
             current().close_loop(index)
 
-    def choice(self, name: str, *options: _Option) -> _Option:
-        """One of the options. `generate` tries them all and keeps the fastest; the first is the default elsewhere."""
+    def choice(self, name: str, *options: Option, about: Hashable = None) -> Option:
+        """One of the options. `generate` tries them all and keeps the fastest; the first is the default elsewhere.
+
+        Choices of one name `about` different things are made apart, as `name`, `name_2` and so on.
+        """
         if not IDENTIFIER.fullmatch(name) or not options or not all(isinstance(one, int | str) for one in options):
             raise mistake("a choice has a name of letters, digits and _, and options that are integers or strings")
+        free = (one for one in chain([name], (f"{name}_{n}" for n in count(2))) if one not in self._options)
+        name = self._choice_names.setdefault((name, about), next(free))
         if self._options.setdefault(name, options) != options:
             raise mistake(f"the choice {name!r} was already declared with other options")
         wanted = str(self._decided.get(name, options[0])).lower()
         if (chosen := next((one for one in options if str(one).lower() == wanted), None)) is None:
             raise InapplicableError(f"{name} is one of {', '.join(map(str, options))}, not {self._decided[name]}")
-        return cast(_Option, self._choices.setdefault(name, chosen))
+        return cast(Option, self._choices.setdefault(name, chosen))
 
     def require(self, condition: bool, reason: str) -> None:
         """Drops this combination of choices from the search unless the condition holds."""
@@ -142,6 +155,16 @@ class Kernel:
     def watch(self, label: str, subject: Vector | Tile) -> None:
         """Keeps a copy of a value for whoever runs the kernel from Python. It adds nothing to generated code."""
         record(ops.Watch(here(), label, subject._tile if isinstance(subject, Tile) else read(subject)))
+
+    def claim(self, value: Claimable, formula: Callable[..., Any], *given: Claimable) -> None:
+        """States what a value is now, as a NumPy function of the values `given`, or else of the kernel's inputs.
+
+        Running or auditing the kernel checks it. It adds nothing to generated code.
+        """
+        record_claim(value, formula, tuple(map(snapshot, given)) or self._input_snapshots())
+
+    def _input_snapshots(self) -> tuple[ops.Snapshot, ...] | None:
+        return None  # whoever runs the kernel has its inputs
 
 
 def _declare(

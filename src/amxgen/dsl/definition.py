@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from itertools import islice, product
 from math import prod
 from pathlib import Path
-from typing import overload
+from typing import Any, overload
 
+from amxgen.dsl import arrays
 from amxgen.dsl.builder import IDENTIFIER, InapplicableError, Kernel
+from amxgen.dsl.calls import call
 from amxgen.dsl.recording import mistake, recording
 from amxgen.dsl.runaway import watching_loops
-from amxgen.errors import AmxgenError, InputError
+from amxgen.errors import AmxgenError, CheckError, InputError
 from amxgen.files import writable
 from amxgen.ir import kernel as ir
 from amxgen.ir import ops
@@ -24,6 +26,7 @@ from amxgen.ir.storage import Source
 
 MAX_VARIANTS = 256
 MAX_LISTED = 65_536
+_ALGEBRA = Path(__file__).parents[1] / "algebra"
 
 KernelFunction = Callable[..., None]
 
@@ -56,7 +59,14 @@ class Definition:
         """Runs the clean source on NumPy arrays, without scheduling it."""
         traced = self.trace(choices)
         check_definedness(traced)
-        return interpret(traced, inputs)
+        run = interpret(traced, inputs)
+        if run.false_claim:
+            raise CheckError(str(run.false_claim))
+        return run
+
+    def __call__(self, k: Kernel, /, *buffers: arrays.Array) -> None:
+        """Does its work inside the kernel `k`, on one array for each of its buffers."""
+        call(k, self.name, lambda inner: self.function(inner, **self.sizes), buffers)
 
     def trace(self, choices: Mapping[str, Choice] | None = None) -> ir.Kernel:
         """The first variant that makes the given choices."""
@@ -76,7 +86,7 @@ class Definition:
                     found = True
                     yield traced
             except InapplicableError as refusal:
-                refusals.append(str(refusal))
+                refusals.append((refusal.at, str(refusal)))
             seen |= k._options.keys()
             for name, value in k._choices.items():
                 if name not in decided:
@@ -85,9 +95,9 @@ class Definition:
                     pending += [decided | {name: option} for option in reversed(k._options[name][1:])]
                     decided[name] = value
         if not found:
-            refusals[:0] = [f"it has no choice named {name!r}" for name in fixed if name not in seen]
-            cause = refusals[0] if refusals else "those choices do not go together"
-            raise InputError(f"{self.at}: {self.name} has no applicable variant: {cause}")
+            refusals[:0] = [(self.at, f"it has no choice named {name!r}") for name in fixed if name not in seen]
+            at, cause = refusals[0] if refusals else (self.at, "those choices do not go together")
+            raise InputError(f"{at}: {self.name} has no applicable variant: {cause}")
 
     def _trace(self, k: Kernel) -> ir.Kernel:
         with recording(self.at) as recorded:
@@ -119,10 +129,13 @@ class Definition:
 
 
 def authors_error(error: BaseException, fallback: Source) -> InputError:
-    """A Python exception in a kernel file, placed at the innermost line in that file's folder."""
+    """A Python exception in a kernel file, placed at its innermost line there, and in a neighbour or the algebra."""
+    lines = [Source(frame.filename, frame.lineno or 1) for frame in traceback.extract_tb(error.__traceback__)]
     folder = Path(fallback.path).parent
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename).parent == folder]
-    at = Source(frames[-1].filename, frames[-1].lineno or 1) if frames else fallback
+    near = [one for one in lines if Path(one.path).parent == folder or Path(one.path).is_relative_to(_ALGEBRA)]
+    at = next((one for one in reversed(lines) if one.path == fallback.path), fallback)
+    if near and near[-1].path != at.path:
+        at = at._replace(library=near[-1])
     return InputError(f"{at}: {type(error).__name__}: {error}")
 
 
@@ -152,14 +165,24 @@ class Family:
             if not IDENTIFIER.fullmatch(definition.name):
                 raise mistake(f"{definition.name!r} cannot name a C function; use ASCII letters, digits and _")
 
-    def __call__(self, **sizes: int) -> Definition:
-        """The family's kernel of these sizes."""
+    @overload
+    def __call__(self, /, **sizes: int) -> Definition: ...
+    @overload
+    def __call__(self, k: Kernel, /, *buffers: arrays.Array, **sizes: int) -> None: ...
+    def __call__(self, /, *arguments: Any, **sizes: int) -> Definition | None:
+        """The family's kernel of these sizes. Given `k` and arrays, that kernel is called."""
+        error = mistake if arguments else InputError
+        by_name = "; give each by name, after the arrays" if arguments and self._allowed else ""
         if sizes.keys() != self._allowed.keys():
-            raise InputError(f"{self._template} takes the sizes: {', '.join(self._allowed) or 'none'}")
+            raise error(f"{self._template} takes the sizes: {', '.join(self._allowed) or 'none'}{by_name}")
         for name, allowed in self._allowed.items():
             if sizes[name] not in allowed:
-                raise InputError(f"{self._template} takes {name} {_describe(allowed)}, not {sizes[name]}")
-        return Definition(self._template.format(**sizes), self.function, sizes)
+                raise error(f"{self._template} takes {name} {_describe(allowed)}, not {sizes[name]}")
+        definition = Definition(self._template.format(**sizes), self.function, sizes)
+        if not arguments:
+            return definition
+        definition(*arguments)
+        return None
 
     def listed(self) -> list[Definition]:
         each = (dict(zip(self._listed, sizes, strict=True)) for sizes in product(*self._listed.values()))

@@ -23,11 +23,17 @@ _Op = TypeVar("_Op", bound=ops.Op)
 
 
 def here() -> Source:
-    """The innermost running line that is not the DSL's own."""
+    """The innermost running line in the kernel's file, with the innermost of all that is not the DSL's own."""
     frame: FrameType = sys._getframe(1)
     while frame.f_code.co_filename.startswith(_DSL_FOLDER) and frame.f_back:
         frame = frame.f_back
-    return Source(frame.f_code.co_filename, frame.f_lineno)
+    innermost, active = Source(frame.f_code.co_filename, frame.f_lineno), _active.get(None)
+    if active and innermost.path != active.path:
+        while frame.f_back:
+            frame = frame.f_back
+            if frame.f_code.co_filename == active.path:
+                return Source(active.path, frame.f_lineno, innermost)
+    return innermost
 
 
 def mistake(cause: str) -> InputError:
@@ -56,6 +62,7 @@ class Scope:
 
 class Recording:
     def __init__(self, at: Source) -> None:
+        self.path = at.path
         self.scopes = [Scope(at, None)]
         self.loops = 0
         self.operations = 0
@@ -69,13 +76,12 @@ class Recording:
         elif isinstance(op, ops.NewTile):
             scope.made.add(op.tile)
         tiles = [op.tile] if isinstance(op, ops.TileRead | ops.TileWrite) else []
+        if isinstance(op, ops.Snapshot) and isinstance(op.subject, Tile):
+            tiles = [op.subject]
         needs: list[ops.Vector | Tile] = [*op.operands, *tiles]
         for used in needs:
             if not any(used in outer.made for outer in self.scopes):
-                raise mistake(
-                    f"this uses a value made inside a loop (at {used.at.short}) after that loop; "
-                    "carry it in a tile, an accumulator or a scratch array made before the loop"
-                )
+                raise _used_after_its_loop(used.at)
         self.operations += 1
         self.executed += self.repeats
         if self.operations > MAX_OPERATIONS:
@@ -103,6 +109,24 @@ class Recording:
     def expect_innermost(self, index: Index | None) -> None:
         if self.scopes[-1].index != index:
             raise InputError(f"{self.scopes[-1].at}: this loop is left early (break, return or zip); it must run whole")
+
+
+def _used_after_its_loop(made_at: Source) -> InputError:
+    return mistake(
+        f"this uses a value made inside a loop (at {made_at.short}) after that loop; "
+        "carry it in a tile, an accumulator or a scratch array made before the loop"
+    )
+
+
+class Birthplace:
+    """Holds a value that records nothing until it is used to the rule for vectors: it does not outlive its loop."""
+
+    def __init__(self) -> None:
+        self._at, self._scope = here(), current().scopes[-1]
+
+    def check(self) -> None:
+        if self._scope not in current().scopes:
+            raise _used_after_its_loop(self._at)
 
 
 _active: ContextVar[Recording] = ContextVar("recording")

@@ -8,8 +8,8 @@ import numpy as np
 from amxgen.errors import InputError
 from amxgen.ir import ops
 from amxgen.ir.affine import Index
+from amxgen.ir.claims import Claiming, FalseClaim, Occasion
 from amxgen.ir.kernel import Array, Kernel
-from amxgen.ir.meaning import Evaluation
 from amxgen.ir.storage import VECTOR_BYTES, Buffer, Source, Tile, element_name
 from amxgen.isa.numbers import Numbers
 
@@ -18,6 +18,7 @@ from amxgen.isa.numbers import Numbers
 class Run:
     outputs: dict[str, Array]
     watched: dict[str, list[Array]]  # per label, one array each time it was reached
+    false_claim: FalseClaim | None  # the first
 
 
 def interpret(kernel: Kernel, inputs: Mapping[str, Array]) -> Run:
@@ -26,7 +27,7 @@ def interpret(kernel: Kernel, inputs: Mapping[str, Array]) -> Run:
         raise InputError(f"{kernel.name} takes the inputs {names}, not {', '.join(inputs) or 'none'}")
     state = _Watching(kernel, {one.name: _content(one, np.asarray(inputs[one.name])) for one in kernel.inputs})
     outputs = {out.name: content.view(out.dtype.numpy).reshape(out.shape) for out, content in state.run().items()}
-    return Run(outputs, state.watched)
+    return Run(outputs, state.watched, state.false_claim)
 
 
 def _content(buffer: Buffer, array: Array) -> Array:
@@ -38,10 +39,30 @@ def _content(buffer: Buffer, array: Array) -> Array:
     return array.astype(buffer.dtype.numpy).ravel().view(np.uint8)
 
 
-class _Watching(Evaluation):
+class _Watching(Claiming):
     def __init__(self, kernel: Kernel, inputs: Mapping[str, Array]) -> None:
         super().__init__(Numbers(), kernel, inputs)
         self.watched: dict[str, list[Array]] = {}
+        self.false_claim: FalseClaim | None = None
+
+    def check(self, occasion: Occasion) -> None:
+        if self.false_claim:
+            return
+        claim = occasion.claim
+        try:
+            result = np.asarray(occasion.formula(*occasion.given))
+        except (Exception, SystemExit) as error:
+            names = ", ".join(one.name for one in self.kernel.inputs)
+            advice = f"; it is given the inputs {names}" if claim.given is None and isinstance(error, TypeError) else ""
+            raise InputError(f"{claim.at}: {claim.title} raised {type(error).__name__}: {error}{advice}") from None
+        if result.dtype.kind not in "iu":
+            advice = "it should give the value's integers" + ", not whether it is right" * (result.dtype == bool)
+            raise InputError(f"{claim.at}: {claim.title} gives {result.dtype}; {advice}")
+        got, wanted = occasion.paired(result.astype(claim.value.dtype.numpy))
+        if (wrong := np.flatnonzero((got - wanted) % (1 << claim.bits))).size:
+            first = int(wrong[0])
+            falsity = occasion.falsity(got.shape, first, got.flat[first], wanted.flat[first])
+            self.false_claim = FalseClaim(claim.at, f"{falsity} ({wrong.size} of {got.size} elements differ)")
 
     def perform(self, op: ops.Op) -> None:
         if not isinstance(op, ops.Watch):
@@ -63,6 +84,13 @@ def last_store(kernel: Kernel, buffer: Buffer, element: int) -> Source | None:
 
 def first_difference(kernel: Kernel, actual: Mapping[str, Array], expected: Mapping[str, Array]) -> str | None:
     """Names the first wrong element, in the bits that count, and the line that stored it."""
+    wrong = first_wrong_element(kernel, actual, expected)
+    return None if wrong is None else "{}: {}".format(*wrong)
+
+
+def first_wrong_element(
+    kernel: Kernel, actual: Mapping[str, Array], expected: Mapping[str, Array]
+) -> tuple[Source, str] | None:
     for buffer in kernel.outputs:
         got, wanted = (side[buffer.name].ravel().astype(np.int64) for side in (actual, expected))
         wrong = np.flatnonzero((got - wanted) % (1 << buffer.bits))
@@ -70,8 +98,8 @@ def first_difference(kernel: Kernel, actual: Mapping[str, Array], expected: Mapp
             first = int(wrong[0])
             element = element_name(buffer.name, buffer.shape, first)
             bits = f" in its low {buffer.bits} bits" if buffer.bits < buffer.dtype.bits else ""
-            return (
-                f"{last_store(kernel, buffer, first) or buffer.at}: {element} is {got[first]}, but the specification "
-                f"gives {wanted[first]}{bits} ({wrong.size} of {got.size} elements differ)"
+            return last_store(kernel, buffer, first) or buffer.at, (
+                f"{element} is {got[first]}, but the specification gives {wanted[first]}{bits} "
+                f"({wrong.size} of {got.size} elements differ)"
             )
     return None

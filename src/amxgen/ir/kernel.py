@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from amxgen.errors import InputError
-from amxgen.ir.ops import Block
+from amxgen.ir.ops import Block, Claim, walk
 from amxgen.ir.storage import Buffer, Source
 
 Array = NDArray[Any]
@@ -42,6 +42,10 @@ class Kernel:
     @property
     def outputs(self) -> tuple[Buffer, ...]:
         return tuple(buffer for buffer in self.arguments if buffer.role != "input")
+
+    @property
+    def has_claims(self) -> bool:
+        return any(isinstance(op, Claim) for op in walk(self.body))
 
     def expected(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
         """What the specification makes of the inputs, wrapped to each output's element type."""

@@ -1,11 +1,11 @@
 """The operations of a kernel. A `Vector` is an immutable 64-byte value; the others change memory or a tile."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from amxgen.ir.affine import Affine, Index
-from amxgen.ir.storage import Buffer, Source, Tile
+from amxgen.ir.storage import Buffer, Source, Tile, View
 from amxgen.isa import ElementType
 
 
@@ -213,8 +213,13 @@ class ShiftTile(TileWrite):
 
 
 @dataclass(frozen=True, eq=False)
-class Watch(Op):
-    """Shows a value to whoever runs the interpreter. Generated code leaves it out."""
+class Remark(Op):
+    """For whoever runs or audits the kernel. Generated code leaves it out, with any value that only it needs."""
+
+
+@dataclass(frozen=True, eq=False)
+class Watch(Remark):
+    """Shows a value to whoever runs the interpreter."""
 
     label: str
     subject: Vector | Tile
@@ -222,6 +227,30 @@ class Watch(Op):
     @property
     def operands(self) -> tuple[Vector, ...]:
         return (self.subject,) if isinstance(self.subject, Vector) else ()
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot(Remark):
+    """A value as it is now, for a claim. Vectors are laid end to end, and cut to the shape."""
+
+    subject: tuple[Vector, ...] | Tile | View
+    dtype: ElementType
+    shape: tuple[int, ...]
+
+    @property
+    def operands(self) -> tuple[Vector, ...]:
+        return () if isinstance(self.subject, Tile | View) else self.subject
+
+
+@dataclass(frozen=True, eq=False)
+class Claim(Remark):
+    """In its low `bits`, the value is what a NumPy function makes of those `given`, or else of the kernel's inputs."""
+
+    value: Snapshot
+    given: tuple[Snapshot, ...] | None
+    formula: Callable[[Mapping[Index, int]], Callable[..., Any]]  # the function for one trip of the loops around it
+    bits: int
+    title: str  # what a message calls it
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,31 +6,40 @@ from dataclasses import fields
 from amxgen.files import digest
 from amxgen.ir import ops
 from amxgen.ir.kernel import Kernel
-from amxgen.ir.storage import Buffer, Tile
+from amxgen.ir.storage import Buffer, Tile, View
 
 
-def print_kernel(kernel: Kernel) -> str:
+def print_kernel(kernel: Kernel, *, innermost: bool = False) -> str:
+    """With `innermost`, an operation that a library makes is given only the library's line."""
     lines = [f"kernel {kernel.name}" + "".join(f" {name}={value}" for name, value in kernel.choices.items())]
     for buffer in kernel.arguments + kernel.scratch:
         bits = f", low {buffer.bits} bits" if buffer.bits < buffer.dtype.bits else ""
         lines.append(f"  {buffer.role} {buffer.name}: {buffer.dtype}{list(buffer.shape)}{bits}")
-    return "\n".join([*lines, *_Printer().block(kernel.body, "  ")]) + "\n"
+    return "\n".join([*lines, *_Printer(innermost).block(kernel.body, "  ")]) + "\n"
 
 
 class _Printer:
-    def __init__(self) -> None:
+    def __init__(self, innermost: bool) -> None:
+        self.innermost = innermost
         self.vectors: dict[ops.Vector, str] = {}
+        self.snapshots: dict[ops.Snapshot, str] = {}
         self.tiles: dict[Tile, str] = {}
 
     def block(self, block: ops.Block, indent: str) -> Iterator[str]:
         for op in block:
-            yield f"{indent + self.statement(op):<79} # {op.at.short}"
+            yield f"{indent + self.statement(op):<79} # {(op.at.lines[-1] if self.innermost else op.at).short}"
             if isinstance(op, ops.Loop):
                 yield from self.block(op.body, indent + "  ")
 
     def statement(self, op: ops.Op) -> str:
         if isinstance(op, ops.Loop):
             return f"for {op.index} < {op.index.trips}:"
+        if isinstance(op, ops.Snapshot):
+            self.snapshots[op] = f"s{len(self.snapshots)}"
+            return f"{self.snapshots[op]}: {op.dtype}{list(op.shape)} = snapshot {self.argument('', op.subject)}"
+        if isinstance(op, ops.Claim):
+            given = "the inputs" if op.given is None else " ".join(self.snapshots[one] for one in op.given)
+            return f"claim {self.snapshots[op.value]}, from {given}"
         arguments = [
             self.argument(field.name, getattr(op, field.name))
             for field in fields(op)
@@ -52,6 +61,8 @@ class _Printer:
                 return self.tiles.setdefault(value, f"t{len(self.tiles)}")
             case Buffer():
                 return value.name
+            case View(buffer, origin, _, strides):
+                return f"{buffer.name}, origin={origin}, strides={list(strides)}"
             case ops.Term(negative, left, right, shift):
                 product = "*".join(self.vectors[factor] for factor in (left, right) if factor is not None)
                 return ("-" if negative else "+") + (f"({product}>>{shift})" if shift else product)
@@ -64,5 +75,6 @@ class _Printer:
         return f"{name}={value!r}"
 
 
-def source_digest(kernels: Sequence[Kernel]) -> str:
-    return digest("".join(f"{kernel.doc}\n{kernel.unmeasured}\n{print_kernel(kernel)}" for kernel in kernels))
+def source_digest(kernels: Sequence[Kernel], *, innermost: bool = False) -> str:
+    texts = (f"{one.doc}\n{one.unmeasured}\n{print_kernel(one, innermost=innermost)}" for one in kernels)
+    return digest("".join(texts))

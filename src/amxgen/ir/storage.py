@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from amxgen.files import writable
+from amxgen.ir.affine import Affine
 from amxgen.isa import ElementType
 
 VECTOR_BYTES = 64
@@ -18,21 +19,27 @@ SCRATCH_LIMIT = 256 * 1024
 
 
 class Source(NamedTuple):
-    """A line of clean source."""
+    """A line in the kernel's own file and, where that line calls into another file, the innermost line there."""
 
     path: str
     line: int
+    library: "Source | None" = None
 
     @property
     def file_name(self) -> str:
         return writable(PurePath(self.path).name)
 
     @property
+    def lines(self) -> tuple["Source", ...]:
+        """Each by itself, the kernel's first."""
+        return (Source(self.path, self.line), self.library) if self.library else (self,)
+
+    @property
     def short(self) -> str:
-        return f"{self.file_name}:{self.line}"
+        return " > ".join(f"{one.file_name}:{one.line}" for one in self.lines)
 
     def __str__(self) -> str:
-        return f"{self.path}:{self.line}"
+        return f"{self.path}:{self.line}" + (f": in {self.library.short}" if self.library else "")
 
 
 def element_name(name: str, shape: tuple[int, ...], position: int) -> str:
@@ -62,6 +69,15 @@ class Buffer:
     def footprint(self) -> int:
         """In bytes, up to the next place where a buffer may start."""
         return -(-(self.size + SLACK_BYTES) // BUFFER_ALIGNMENT) * BUFFER_ALIGNMENT
+
+
+class View(NamedTuple):
+    """Some of a buffer. The origin and the strides count elements."""
+
+    buffer: Buffer
+    origin: Affine
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False)

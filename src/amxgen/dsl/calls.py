@@ -1,0 +1,133 @@
+"""Traces one kernel inside another. Its buffers become the caller's arrays, and its specification becomes a claim."""
+
+from collections.abc import Callable, Hashable, Sequence
+from math import prod
+from typing import Any
+
+from amxgen.dsl.arrays import Array, is_contiguous, is_whole, may_overlap
+from amxgen.dsl.builder import Kernel, Option
+from amxgen.dsl.claims import record_claim, snapshot
+from amxgen.dsl.copying import copy
+from amxgen.dsl.recording import here, mistake
+from amxgen.errors import InputError
+from amxgen.ir import ops
+from amxgen.ir.storage import Role
+from amxgen.isa import ElementType
+
+MAX_CALL_DEPTH = 16
+
+
+def call(k: Kernel, name: str, body: Callable[[Kernel], None], arrays: Sequence[Array]) -> None:
+    if not isinstance(k, Kernel) or not all(isinstance(array, Array) for array in arrays):
+        raise mistake(
+            f"a call of {name} takes k, then an array or a view for each of its buffers, then any sizes by name"
+        )
+    called = _Called(k, name, arrays)
+    body(called)
+    called.finish()
+
+
+class _Called(Kernel):
+    """The `k` of a kernel that is called. Only the outermost kernel has arguments, scratch and choices of its own."""
+
+    def __init__(self, caller: Kernel, name: str, arrays: Sequence[Array]) -> None:
+        self._at = here()
+        self._root: Kernel = caller._root if isinstance(caller, _Called) else caller
+        self._stack: tuple[str, ...] = (*(caller._stack if isinstance(caller, _Called) else ()), name)
+        if name in self._stack[:-1] or len(self._stack) > MAX_CALL_DEPTH:
+            raise self._mistake(f"{name} calls itself at the same size, or calls nest more than {MAX_CALL_DEPTH} deep")
+        self._name, self._arrays = name, arrays
+        self._names: list[str] = []
+        self._inputs: list[ops.Snapshot] = []
+        self._outputs: list[tuple[Array, int | None]] = []
+        self._afterwards: list[Callable[[], None]] = []
+        self._formula: Callable[..., Any] | None = None
+        self._scratch_taken = 0
+
+    def _mistake(self, cause: str) -> InputError:
+        """The call is to blame, though it shows only as the kernel declares its buffers."""
+        return InputError(f"{self._at}: {cause}")
+
+    def _argument(self, name: str, role: Role, shape: tuple[int, ...], dtype: ElementType, bits: int | None) -> Array:
+        """The kernel counts on what a C caller owes it: contiguous buffers that do not overlap, with slack behind."""
+        array = own = self._next_array(name, role, shape, dtype)
+        shared = sum(may_overlap(array, other) for other in self._arrays) > 1
+        if not is_contiguous(array) or (role != "input" and shared):
+            own = self.scratch(*shape, dtype=dtype)
+            if role != "output":
+                copy(self, own, array)
+            if role != "input":
+                self._afterwards.append(lambda: copy(self, array, own))
+        elif role != "input" and not is_whole(array):
+            following = array.at(prod(shape))
+            self._afterwards.append(lambda: array.put(prod(shape), following))
+        if role != "output":
+            self._inputs.append(snapshot(own))
+        if role != "input":
+            self._outputs.append((own, bits))
+        return own
+
+    def _next_array(self, name: str, role: Role, shape: tuple[int, ...], dtype: ElementType) -> Array:
+        self._names.append(name)
+        if len(self._names) > len(self._arrays):
+            raise self._mistake(
+                f"{self._name} is given no array for its {role} {name!r}; "
+                "after k, a call takes an array or a view for each buffer, in the order declared"
+            )
+        array = self._arrays[len(self._names) - 1]
+        if (array.shape, array.dtype) != (shape, dtype):
+            raise self._mistake(
+                f"the {role} {name!r} of {self._name} is {dtype} of shape {shape}, unlike {_label(array)}"
+            )
+        if role != "input" and array._buffer.role == "input":
+            raise self._mistake(
+                f"{self._name} writes to {name!r}, and is given the input {array._buffer.name!r} for it"
+            )
+        return array
+
+    def finish(self) -> None:
+        if len(self._names) < len(self._arrays):
+            raise self._mistake(
+                f"{self._name} takes the arrays {', '.join(self._names)}, and is given {len(self._arrays)}"
+            )
+        if not (formula := self._formula):
+            raise self._mistake(f"{self._name} has no specification; state its result with k.spec")
+        for number, (output, bits) in enumerate(self._outputs):
+            title = f"the specification of {self._name}"
+            record_claim(output, _part(formula, number), tuple(self._inputs), title=title, bits=bits)
+        for step in self._afterwards:
+            step()
+
+    def spec(self, function: Callable[..., Any]) -> None:
+        self._formula = function
+
+    def scratch(self, *shape: int, dtype: ElementType = ElementType.u16) -> Array:
+        """Each call of a kernel takes the scratch arrays that the last one left."""
+        self._scratch_taken += 1
+        key, arrays = (self._name, self._scratch_taken, shape, dtype), self._root._scratch_of_calls
+        if key not in arrays:
+            arrays[key] = self._root.scratch(*shape, dtype=dtype)
+        return arrays[key]
+
+    def choice(self, name: str, *options: Option, about: Hashable = None) -> Option:
+        return self._root.choice(name, *options, about=about or self._name)
+
+    def unmeasured(self, reason: str) -> None:
+        self._root.unmeasured(reason)
+
+    def _input_snapshots(self) -> tuple[ops.Snapshot, ...]:
+        return tuple(self._inputs)
+
+
+def _part(formula: Callable[..., Any], number: int) -> Callable[..., Any]:
+    """One result of a specification, which may be a tuple of them, and may give booleans for 0 and 1."""
+
+    def part(*inputs: Any) -> Any:
+        results = formula(*inputs)
+        return 1 * (results[number] if isinstance(results, tuple) else results)
+
+    return part
+
+
+def _label(array: Array) -> str:
+    return f"{array._label} of {array.dtype}"

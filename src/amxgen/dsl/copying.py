@@ -1,0 +1,33 @@
+"""Stores that change a view and nothing after it, although AMX stores only whole vectors."""
+
+from collections.abc import Sequence
+from math import prod
+
+from amxgen.dsl.arrays import Array, is_contiguous, is_whole
+from amxgen.dsl.builder import Kernel
+from amxgen.dsl.vectors import Vector
+
+
+def fill(row: Array, vectors: Sequence[Vector]) -> None:
+    """Stores vectors over a one-dimensional view of any length. What follows a ragged end is put back."""
+    if len(row) % row.dtype.lanes == 0 or is_whole(row):
+        row.put(0, vectors)
+    else:
+        following = row.at(len(row))
+        row.put(0, vectors)
+        row.put(len(row), following)
+
+
+def copy(k: Kernel, target: Array, source: Array) -> None:
+    """Between views of one shape. It takes loads and stores, but no work."""
+    if is_contiguous(target) and is_contiguous(source):
+        target, source = (array.reshape(prod(array.shape)) for array in (target, source))
+    if len(target.shape) > 1:
+        for i in k.loop(len(target)):
+            copy(k, target[i], source[i])
+        return
+    lanes = target.dtype.lanes
+    last = (len(target) - 1) // lanes * lanes
+    for start in k.loop(0, last, lanes):
+        target.put(start, source.at(start))
+    fill(target[last:], [source.at(last)])
