@@ -74,6 +74,10 @@ class Timed:
         """As a record gives them."""
         return round(max(self.cycles, self.lowered.core_cycles), 1)
 
+    @property
+    def work(self) -> int:
+        return self.trace.counts(self.model.generation).work
+
     @cached_property
     def in_order_cycles(self) -> float:
         return in_order_cycles(self.trace, self.model)
@@ -166,10 +170,17 @@ class Planner:
             starts += self._sweep(replace(FIRST_PLAN, split=True))
         starts.sort(key=lambda timed: timed.score)
         leaders = [self._smallest_near_best(starts), *starts[: 4 * (effort is Effort.THOROUGH)]]
+        if self._has_spills(leaders[0]):
+            leaders.append(self._smallest_near_best(self._sweep(replace(leaders[0].plan, order=Order.LOCKSTEP))))
         improved = [self._descend(timed) for timed in dict.fromkeys(leaders)]
         if improved[0].cycles < _RETRY * leaders[0].cycles:  # the sweep was misled, so repeat it with what helped
             improved += self._sweep(improved[0].plan)
         return self._smallest_near_best([clean, *improved, *starts], ceiling=clean.cycles)
+
+    def _has_spills(self, timed: Timed) -> bool:
+        """Whether its order keeps so many values alive that some are extracted twice, which the clean order avoids."""
+        clean = self.timed(self.allocated(replace(timed.plan, order=Order.CLEAN)), timed.plan)
+        return timed.work > clean.work * (1 + _FREE)
 
     def _sweep(self, plan: Plan) -> Iterator[Timed]:
         for number, unrolling in enumerate(self.unrollings()):

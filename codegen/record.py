@@ -11,13 +11,14 @@ from amxgen.codegen.program import CONSTANTS, SCRATCH, Instr, Program
 from amxgen.codegen.tree import Loop, Tree, items
 from amxgen.files import digest
 from amxgen.ir.affine import Affine, Index
-from amxgen.ir.kernel import Choice
+from amxgen.ir.kernel import Choice, Kernel
+from amxgen.ir.printer import source_digest
 from amxgen.ir.storage import SCRATCH_LIMIT, Source
 from amxgen.isa import Generation, Opcode
 from amxgen.isa.instruction import Chip
 from amxgen.json_file import JsonFormat
 
-FORMAT = JsonFormat("amxgen-schedule", (1, 2, 3), "schedule record")
+FORMAT = JsonFormat("amxgen-schedule", (1, 2, 3, 4), "schedule record")
 SUFFIX = ".schedule.json"
 RETUNED = "amxgen retune"
 """In `search.fixed` of a kernel that this command made: the arguments that describe the original."""
@@ -86,6 +87,9 @@ class Search(_Part):
 # The opcode, the pointer added to the operand, the operand, its step in each enclosing loop, the source, the cycle.
 InstrRecord = tuple[str, str | None, str, list[int], int, int]
 
+# A file and a line, and from version 4 on those in a library that the line calls.
+SourceRecord = tuple[str, int] | tuple[str, int, str, int]
+
 
 class LoopRecord(_Part):
     trips: int = Field(ge=1)
@@ -94,7 +98,7 @@ class LoopRecord(_Part):
 
 class Record(_Part):
     format: Literal["amxgen-schedule"] = "amxgen-schedule"
-    version: Literal[1, 2, 3] = 3
+    version: Literal[1, 2, 3, 4] = 4
     kernel: Identifier
     soc: Identifier
     generation: Chip
@@ -111,7 +115,7 @@ class Record(_Part):
     model_digest: str
     digest: str = ""  # of all the rest, which shows an edit
     constants: Annotated[str, StringConstraints(pattern=r"^([0-9a-f]{128})*$")]
-    sources: list[tuple[str, int]]
+    sources: list[SourceRecord]
     code: list[InstrRecord | LoopRecord]
 
     @model_validator(mode="after")
@@ -158,7 +162,8 @@ class Record(_Part):
             if not nodes or isinstance(nodes[-1], Loop):
                 nodes.append([])
             assert isinstance(nodes[-1], list)
-            at = Source(*self.sources[source])
+            place = self.sources[source]
+            at = Source(*place[:2], library=Source(*place[2:]) if len(place) == 4 else None)
             nodes[-1].append(Instr(Opcode[opcode.upper()], Affine(int(operand, 16), terms), pointer, at))
         return tuple(node if isinstance(node, Loop) else tuple(node) for node in nodes)
 
@@ -167,6 +172,10 @@ class Record(_Part):
         """The fields that its version does not have."""
         absent: dict[str, Any] = {"borrowed_from": True} if self.version < 3 else {}
         return absent | {"search": {"gains"}} if self.version < 2 else absent
+
+    def is_made_from(self, variants: Sequence[Kernel]) -> bool:
+        """Whether the source is what it was. Before version 4, a record knew one line for each operation."""
+        return self.source_digest == source_digest(variants, innermost=self.version < 4)
 
     def content_digest(self) -> str:
         return digest(self.model_dump_json(exclude={"digest": True, **self._absent}))
@@ -194,9 +203,9 @@ def _code_text(code: Sequence[object]) -> str:
 
 def code_records(
     code: Tree[Instr], issue_cycles: Sequence[int]
-) -> tuple[list[InstrRecord | LoopRecord], list[tuple[str, int]]]:
+) -> tuple[list[InstrRecord | LoopRecord], list[SourceRecord]]:
     """The record's `code` and `sources`."""
-    sources: dict[tuple[str, int], int] = {}
+    sources: dict[SourceRecord, int] = {}
     cycles = iter(issue_cycles)
 
     def entries(tree: Tree[Instr], indices: tuple[Index, ...]) -> Iterator[InstrRecord | LoopRecord]:
@@ -205,12 +214,16 @@ def code_records(
                 yield LoopRecord(trips=node.index.trips, body=list(entries(node.body, (*indices, node.index))))
                 continue
             for instr in node:
-                source = sources.setdefault((instr.at.file_name, instr.at.line), len(sources))
+                source = sources.setdefault(_source_record(instr.at), len(sources))
                 steps = [instr.operand.step(index) for index in indices]
                 name, operand = Opcode(instr.opcode).name.lower(), f"{instr.operand.constant:x}"
                 yield name, instr.pointer, operand, steps, source, next(cycles)
 
     return list(entries(code, ())), list(sources)
+
+
+def _source_record(at: Source) -> SourceRecord:
+    return (at.file_name, at.line, at.library.file_name, at.library.line) if at.library else (at.file_name, at.line)
 
 
 def read_record(path: Path) -> Record:

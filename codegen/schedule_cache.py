@@ -19,7 +19,7 @@ from amxgen.ir.trials import trials
 from amxgen.models import Model
 
 _LIBRARIES = ("jinja2", "numpy", "ortools", "pyelftools", "slothy", "unicorn", "ziglang")
-_NOT_INVOLVED = ("cli", "generated", "harness_c", "kem_c", "kernels_clean", "report")
+_NOT_INVOLVED = ("algebra", "cli", "generated", "harness_c", "kem_c", "kernels_clean", "report")
 
 
 class Made(BaseModel):

@@ -19,9 +19,10 @@ def render(record: Record) -> dict[str, str]:
     program = record.program
     lines = lower(program.code, record.pointers).lines
     cycles = record.issue_cycles
+    width = 44 if record.version < 4 else 36  # of an instruction's text; from version 4 on, two places may follow it
 
     def remark(issue: Issue) -> str:
-        return comment(f"{cycles[issue.position]:>5} {describe(issue.instr):<44} {issue.instr.at.short}")
+        return comment(f"{cycles[issue.position]:>5} {describe(issue.instr):<{width}} {issue.instr.at.short}")
 
     context = {
         "record": record,

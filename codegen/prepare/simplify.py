@@ -117,7 +117,7 @@ def _used(block: ops.Block, needed: set[ops.Vector]) -> ops.Block:
     for op in reversed(block):
         if isinstance(op, ops.Loop):
             kept.append(replace(op, body=_used(op.body, needed)))
-        elif not isinstance(op, ops.Vector) or op in needed:
+        elif not isinstance(op, ops.Vector | ops.Remark) or op in needed:
             needed.update(op.operands)
             kept.append(op)
     return tuple(reversed(kept))

@@ -31,7 +31,7 @@ def size(block: ops.Block) -> int:
     for op in ops.walk(block):
         if isinstance(op, ops.Sum):
             total += (len(op.terms) + 1) // 2
-        elif not isinstance(op, ops.Loop | ops.Window | ops.Unary | ops.Constant | ops.SetRow | ops.Watch):
+        elif not isinstance(op, ops.Loop | ops.Window | ops.Unary | ops.Constant | ops.SetRow):
             total += 1
     return total
 
@@ -72,7 +72,7 @@ def unroll(block: ops.Block, decided: Mapping[Index, Shape], forced: frozenset[S
                     trips = (Affine.of(index) * factor + peeled + n for n in range(factor))
                     copies = (new for trip in trips for new in copy(op.body, indices | {op.index: trip}, depth + 1))
                     yield ops.Loop(op.at, index, tuple(copies))
-            elif not isinstance(op, ops.Watch):
+            else:
                 if isinstance(op, ops.NewTile):
                     tiles[op.tile] = replace(op.tile)
                 new = rewritten(op, values.__getitem__, indices, tiles)

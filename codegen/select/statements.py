@@ -1,5 +1,6 @@
 """Walks a prepared kernel's stores and tile writes, and selects the steps for each straight run."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -58,6 +59,7 @@ class _Run:
         self.outliving = outliving
         self.values = Values(layout, self.is_spent)
         self.position = 0
+        self.stores = Counter(op.value for op in run if isinstance(op, ops.Store))
         self.to_clear: dict[Tile, ops.NewTile] = {}
         self.last_reads: SpanMap[int] = SpanMap()
         for position, op in reversed(list(enumerate(run))):
@@ -130,8 +132,8 @@ class _Run:
         values = self.values
         pointer, address = values.address(op)
         value = values.resolve(op.value)
-        # What is to be in X or Y anyway is stored from there, for no work.
-        via_z = isinstance(value, ops.Window) or not values.files_holding(value)
+        # What is to be in X or Y anyway is stored from there, for no work. One extract also serves many stores.
+        via_z = (isinstance(value, ops.Window) or not values.files_holding(value)) and self.stores[op.value] == 1
         home = values.home(value) if via_z else None
         if via_z and values.is_pending(value) and (style.lookups_via_z or not isinstance(value, ops.Lookup)):
             home = values.to_z(value, None)

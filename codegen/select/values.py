@@ -5,6 +5,7 @@ the program, so that a load or an extract can still be put there after its sourc
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from amxgen.codegen.aliasing import Span, SpanMap
@@ -49,6 +50,7 @@ class Values:
         self._intact: set[ops.Vector] = set()
         self._registers: dict[tuple[ops.Vector, int], Value] = {}
         self._constants: dict[bytes, ops.Constant] = {}
+        self._trailing: dict[ops.Constant, ops.Constant] = {}
         self._foreseen: set[tuple[ops.Vector, int]] = set()  # in a register now, or sure to be later
         self._made = {X: 0, Y: 0}
 
@@ -143,7 +145,11 @@ class Values:
         """The value as an operand at any byte offset."""
         source = self.resolve(value)
         offset = source.offset * source.dtype.width if isinstance(source, ops.Window) else Affine()
-        return Use(field or FILE_NAMES[file], tuple(self.register(part, file) for part in self._parts(value)), offset)
+        *parts, last = self._parts(value)
+        if parts and isinstance(last, ops.Constant):
+            # Zeros often stand at both ends of a chain of windows. As one value they would need one place in the ring.
+            last = self._trailing.setdefault(last, replace(last))
+        return Use(field or FILE_NAMES[file], tuple(self.register(part, file) for part in (*parts, last)), offset)
 
     def register(self, value: ops.Vector, file: int) -> Value:
         """The value in a register of its own."""

@@ -67,7 +67,7 @@ class Run:
     watched: dict[str, list[Array]]
     """For each label of `k.watch`, one array for each time that it was reached."""
     mismatch: str | None
-    """The first wrong element and the line that stored it, or None if the outputs are as expected."""
+    """The first false claim, or else the first wrong element and the line that stored it. None if all is well."""
 
 
 def kernels() -> list[Definition]:
@@ -89,7 +89,8 @@ def run(
     check_definedness(traced)
     result = interpret(traced, arrays)
     expected = traced.expected({one.name: arrays[one.name].astype(one.dtype.numpy) for one in traced.inputs})
-    return Run(result.outputs, expected, result.watched, first_difference(traced, result.outputs, expected))
+    mismatch = str(result.false_claim) if result.false_claim else first_difference(traced, result.outputs, expected)
+    return Run(result.outputs, expected, result.watched, mismatch)
 
 
 def generate(

@@ -42,12 +42,13 @@ def test_annealing_shortens_a_schedule_and_repeats_itself():
 
 
 def test_annealing_gains_at_the_pessimistic_end_too():
-    listed = Planner(find_kernel("saber_matvec_2").trace(), M1).build(FIRST_PLAN)
+    """Annealing for the model's cycles alone gains under 1% at that end."""
+    listed = Planner(find_kernel("ntru_mul_509").trace(), M1).build(FIRST_PLAN)
     place = places(listed.program.code)[0]
     order = anneal(listed.program.code, place.part(0, min(len(place.run), 300)), M1, 100)
     annealed = replace(listed, program=with_run(listed.program, 0, order))
     assert annealed.cycles <= listed.cycles
-    assert annealed.pessimistic_cycles < 0.99 * listed.pessimistic_cycles
+    assert annealed.pessimistic_cycles < 0.97 * listed.pessimistic_cycles
 
 
 def annealed_everywhere(program, model):
@@ -70,7 +71,7 @@ def test_random_programs_survive_annealing(seed, model):
 
 @pytest.mark.parametrize("model", [M1, M3], ids=lambda model: model.name)
 def test_fused_instructions_and_loop_bodies_change_registers_and_nothing_else(model):
-    program = Planner(find_kernel("saber_inner_2").trace(), model).build(FIRST_PLAN).program
+    program = Planner(find_kernel("saber_inner_2").trace({"stride": 8}), model).build(FIRST_PLAN).program
     assert any(slot.fused for instr in annealed_everywhere(program, model) for slot in instr.slots)
 
 

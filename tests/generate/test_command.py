@@ -188,13 +188,19 @@ def test_check_tells_a_mistake_in_the_source_from_a_stale_file(amxgen, tmp_path)
     assert (result.returncode, "tyle" in result.stderr) == (2, True)
 
 
+IN_A_FINALISER = "weakref.finalize(set(), os.kill, os.getpid(), 15); time.sleep(60)"
+IN_THE_HOOK = (
+    "lambda frame, *_: frame.f_code is getattr(sys.unraisablehook, '__code__', 0) and os.kill(os.getpid(), 15)"
+)
+
+
 @pytest.mark.parametrize(
     "body",
-    ["os.kill(os.getpid(), 15)", "weakref.finalize(set(), os.kill, os.getpid(), 15); time.sleep(60)"],
-    ids=["in the kernel", "in a finaliser"],
+    ["os.kill(os.getpid(), 15)", IN_A_FINALISER, f"sys.setprofile({IN_THE_HOOK}); {IN_A_FINALISER}"],
+    ids=["in the kernel", "in a finaliser", "again while that is handled"],
 )
 def test_a_worker_that_is_ended_while_it_traces_does_not_blame_the_kernel(amxgen, tmp_path, body):
-    ended = f"import os, time, weakref\nfrom amxgen.dsl import kernel\n@kernel(n=(1, 2))\ndef f(k, n):\n    {body}\n"
+    ended = f"import os, sys, time, weakref\nfrom amxgen.dsl import *\n@kernel(n=(1, 2))\ndef f(k, n):\n    {body}\n"
     (tmp_path / "ended.py").write_text(ended)
     result = amxgen("generate", "ended.py", "--jobs", "2")
     assert (result.returncode, "a worker process died" in result.stderr) == (3, True)

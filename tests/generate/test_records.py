@@ -64,7 +64,7 @@ def test_a_record_reads_the_same_with_crlf_and_a_byte_order_mark(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version": 1', '"version": 4', "version 4.*version 3"),
+        ('"version": 1', '"version": 5', "version 5.*version 4"),
         pytest.param('"m1"', "[" * 100_000, "nested too deeply", id="nested past the stack"),
         pytest.param('"m1"', "9" * 100_000, "number too long", id="an endless number"),
         ("amxgen-schedule", "other", "not a schedule record"),

@@ -24,7 +24,7 @@ def test_list_has_the_catalogue_and_the_users_kernels(amxgen, project):
 
 def test_show_prints_the_source_and_what_it_calls(amxgen):
     printed = amxgen("show", "NTRU_mul_509").stdout
-    assert printed.index("def ntru_mul(") < printed.index("toeplitz.py")
+    assert printed.index("def ntru_mul(") < printed.index("blocks.py")
 
 
 def test_show_prints_each_view_for_one_soc(amxgen, project):

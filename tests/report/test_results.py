@@ -26,7 +26,7 @@ def test_every_target_is_a_kernel_of_the_catalogue():
 
 def test_every_kernel_is_done_but_for_the_misses_that_the_docs_explain(found, records):
     missed = {(one.kernel, one.soc, criterion) for one in found for criterion, _ in shortfalls(one, records)}
-    explained = {("frodo_sa4_640", soc, criterion) for soc in ("m1", "m3") for criterion in ("paper", "pessimistic")}
+    explained = {("frodo_sa4_640", "m1", "paper"), *(("frodo_sa4_640", soc, "pessimistic") for soc in ("m1", "m3"))}
     explained |= {(f"frodo_sa_{n}", "m3", "pessimistic") for n in FRODO_SIZES}
     assert missed == explained
 

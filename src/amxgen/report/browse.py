@@ -11,6 +11,7 @@ from amxgen.codegen.record import RETUNED, Record
 from amxgen.codegen.tree import Loop, Tree
 from amxgen.ir.kernel import Kernel
 from amxgen.ir.printer import print_kernel
+from amxgen.ir.storage import Source
 from amxgen.report.borrowed import borrowed_notes
 from amxgen.report.differences import cycles_text
 from amxgen.report.document import document
@@ -74,19 +75,23 @@ def ir_section(kernel: Kernel, socs: list[str]) -> Section:
 def listing_section(record: Record) -> Section:
     cycles = iter(record.issue_cycles)
 
-    def rows(code: Tree[Instr], indent: str) -> Iterator[tuple[int | None, str, str]]:
+    def rows(code: Tree[Instr], indent: str) -> Iterator[tuple[int | None, str, Source | None]]:
         for node in code:
             if isinstance(node, Loop):
-                yield None, f"{indent}for {node.index} < {node.index.trips}:", ""
+                yield None, f"{indent}for {node.index} < {node.index.trips}:", None
                 yield from rows(node.body, indent + "  ")
             else:
-                yield from ((next(cycles), indent + describe(instr), instr.at.short) for instr in node)
+                yield from ((next(cycles), indent + describe(instr), instr.at) for instr in node)
 
     lines = list(rows(record.program.code, ""))
-    cells = (["" if cycle is None else cycle, *rest] for cycle, *rest in lines)
+    cells = (["" if cycle is None else cycle, text, at.short if at else ""] for cycle, text, at in lines)
     text = f"{_heading(record)}\n\n{table(['modelled cycle', 'instruction', 'source'], cells, '><<')}"
-    listed = [dict(zip(("modelled_cycle", "instruction", "source"), line, strict=True)) for line in lines]
+    listed = [{"modelled_cycle": cycle, "instruction": text, **_place(at)} for cycle, text, at in lines]
     return Section(text, {"view": "listing", **_subject(record), "lines": listed})
+
+
+def _place(at: Source | None) -> dict[str, str | None]:
+    return {"source": at.lines[0].short if at else "", "library": at.library.short if at and at.library else None}
 
 
 def variants_section(record: Record) -> Section:

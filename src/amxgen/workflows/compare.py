@@ -15,7 +15,6 @@ from amxgen.codegen.tree import items
 from amxgen.dsl.definition import Definition
 from amxgen.errors import InputError
 from amxgen.ir.kernel import Kernel
-from amxgen.ir.printer import source_digest
 from amxgen.models import BY_SOC, Model, Published, Spread, borrowed_note, spread
 from amxgen.models.comparison import Elsewhere, Lever, Timing, elsewhere, levers, timing_of
 from amxgen.models.device.results import Measured
@@ -147,16 +146,14 @@ def _paper_records(output: Output) -> list[Record]:
 
 def _fresh_variants(definition: Definition, records: Sequence[Record]) -> dict[str, Kernel]:
     """The chosen variant of each SoC whose record was made from this very source."""
-    traced: dict[str, tuple[str, list[Kernel]]] = {}
+    traced: dict[str, list[Kernel]] = {}
     fresh: dict[str, Kernel] = {}
     for record in records:
         key = str(record.search.fixed)
         if key not in traced:
-            kernels = list(definition.variants(record.search.fixed))
-            traced[key] = source_digest(kernels), kernels
-        digest, kernels = traced[key]
-        if digest == record.source_digest:
-            fresh[record.soc] = next(one for one in kernels if dict(one.choices) == record.choices)
+            traced[key] = list(definition.variants(record.search.fixed))
+        if record.is_made_from(traced[key]):
+            fresh[record.soc] = next(one for one in traced[key] if dict(one.choices) == record.choices)
     return fresh
 
 

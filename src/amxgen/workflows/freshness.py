@@ -13,7 +13,6 @@ from amxgen.codegen.record import RETUNED, SUFFIX, Record
 from amxgen.dsl.definition import Definition
 from amxgen.errors import InputError
 from amxgen.files import read_text
-from amxgen.ir.printer import source_digest
 from amxgen.models import BY_SOC, Model
 from amxgen.parallel import Workers
 from amxgen.workflows.catalogue import catalogue, find_kernel, is_catalogued, reference_to
@@ -70,12 +69,13 @@ def check_folder(
 
 def _check_kernel(task: _Task) -> list[Finding]:
     definition = find_kernel(task.reference) if task.reference else None
-    digests: dict[str, str] = {}
+    verdicts: dict[str, bool] = {}  # the SoCs mostly ask the same question
 
-    def current_digest(record: Record) -> str | None:
-        if definition and str(record.search.fixed) not in digests:
-            digests[str(record.search.fixed)] = source_digest(list(definition.variants(record.search.fixed)))
-        return digests.get(str(record.search.fixed))
+    def source_changed(record: Record) -> bool:
+        question = f"{record.version} {record.source_digest} {record.search.fixed}"
+        if definition and question not in verdicts:
+            verdicts[question] = not record.is_made_from(list(definition.variants(record.search.fixed)))
+        return verdicts.get(question, False)
 
     findings = []
     for output in task.outputs:
@@ -84,7 +84,7 @@ def _check_kernel(task: _Task) -> list[Finding]:
         try:
             record = output.record()
             earlier = not model_file and record.model_digest in _EARLIER_MODELS
-            problem = _problem(output, record, current_digest(record), None if earlier else model)
+            problem = _problem(output, record, source_changed(record), None if earlier else model)
         except InputError as error:
             if definition:
                 definition.trace()  # a mistake in the source is bad input, which no `generate` mends
@@ -97,10 +97,10 @@ def _check_kernel(task: _Task) -> list[Finding]:
     return findings
 
 
-def _problem(output: Output, record: Record, source: str | None, model: Model | None) -> str | None:
+def _problem(output: Output, record: Record, source_changed: bool, model: Model | None) -> str | None:
     if record.digest != record.content_digest():
         return f"{output.path(SUFFIX)}: edited since it was generated"
-    if source not in (None, record.source_digest):
+    if source_changed:
         return f"{output.path(SUFFIX)}: stale, since the clean source has changed"
     if model and model_digest(model) != record.model_digest:
         return f"{output.path(SUFFIX)}: stale, since the model has changed"

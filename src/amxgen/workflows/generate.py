@@ -81,10 +81,10 @@ def _from_cache(job: _Job) -> Made | None:
     if not (made := schedule_cache.read(job.cache_name)):
         return None
     kernel = _variant(job.source.reference, tuple(made.record.choices.items()))
-    if made.specification == specification_digest(kernel):
-        return made
-    _check_clean(kernel)
-    return _checked(job, kernel, made.record)
+    unchanged = made.specification == specification_digest(kernel)
+    if kernel.has_claims or not unchanged:  # no digest covers a claim's formula
+        _check_clean(kernel)
+    return made if unchanged else _checked(job, kernel, made.record)
 
 
 def _schedule(jobs: Sequence[_Job], workers: Workers) -> list[Made]:
@@ -117,6 +117,7 @@ def _for_each_variant(
 
 
 def _look_at(look: _Look, task: tuple[tuple[str, tuple[tuple[str, Choice], ...]], list[_Job]]) -> list[variants.Look]:
+    gc.collect()  # earlier planners, which refer to themselves through their caches
     return [look(_variant(*task[0]), job.model, job.request.effort) for job in task[1]]
 
 
@@ -139,7 +140,10 @@ def _read(task: tuple[str, Mapping[str, Choice]]) -> _Source:
 def _check_clean(kernel: Kernel) -> None:
     check_definedness(kernel)
     trial = next(trials(kernel))
-    if difference := first_difference(kernel, interpret(kernel, trial.inputs).outputs, trial.expected):
+    run = interpret(kernel, trial.inputs)
+    if run.false_claim:
+        raise CheckError(str(run.false_claim))
+    if difference := first_difference(kernel, run.outputs, trial.expected):
         raise CheckError(f"{difference}; the clean source of {kernel.name} disagrees with its specification")
 
 

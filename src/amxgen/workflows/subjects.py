@@ -87,7 +87,8 @@ def without_source(name: str, directory: Path) -> str:
 
 def places_in(kernel: Kernel) -> list[Source]:
     """Each line that the variant was traced from, starting with its declaration."""
-    return list(dict.fromkeys([kernel.at, kernel.specification.at, *(op.at for op in ops.walk(kernel.body))]))
+    places = dict.fromkeys([kernel.at, kernel.specification.at, *(op.at for op in ops.walk(kernel.body))])
+    return list(dict.fromkeys(line for at in places for line in at.lines))
 
 
 def chosen_outputs(

@@ -6,6 +6,7 @@ from pathlib import Path
 from amxgen.codegen.emit.files import describe
 from amxgen.codegen.program import Instr
 from amxgen.codegen.tree import Loop, Tree, items
+from amxgen.ir.storage import Source
 from amxgen.isa import Kind
 from amxgen.models import Port
 from amxgen.report.differences import name
@@ -54,12 +55,23 @@ def _side(side: Side, picture: Picture, all_ports: list[Port], file_numbers: Map
     code = side.record.program.code
     causes = list(dict.fromkeys(event.cause for event in picture.events))
 
+    def line(at: Source) -> str:
+        path = side.files.get((at.path, at.line))
+        return f"{file_numbers[path]}:{at.line}" if path else at.short
+
     def instruction(instr: Instr, position: int) -> list[object]:
-        path, (ports, busy) = side.files.get(instr.at), picture.holds[position]
-        line = f"{file_numbers[path]}:{instr.at.line}" if path else instr.at.short
+        ports, busy = picture.holds[position]
         lanes = [all_ports.index(port) for port in ports]
         colour = _COLOURS[instr.decoded.effects.kind]
-        return [describe(instr), colour, line, instr.at.short, lanes, busy, picture.repeats[position]]
+        return [
+            describe(instr),
+            colour,
+            [*map(line, instr.at.lines)],
+            instr.at.short,
+            lanes,
+            busy,
+            picture.repeats[position],
+        ]
 
     return {
         "name": name(side.soc),

@@ -10,8 +10,8 @@ let explorer = null;
 function unpacked(side) {
   return {
     ...side,
-    code: side.code.map(([text, colour, line, place, lanes, busy, repeats]) =>
-      ({ text, colour, line, place, lanes, busy, repeats, mnemonic: text.split(" ")[0] })),
+    code: side.code.map(([text, colour, lines, place, lanes, busy, repeats]) =>
+      ({ text, colour, lines, line: lines.at(-1), place, lanes, busy, repeats, mnemonic: text.split(" ")[0] })),
     events: side.events.map(([position, issue, waited, cause, culprit, stall]) =>
       ({ position, issue, waited, cause: side.causes[cause], culprit, stall })),
     folds: side.folds.map(([start, stop, hidden, trips, position, opens]) =>
@@ -81,7 +81,7 @@ class Explorer {
     Object.assign(this.view, { line, side, position });
     this.panes.forEach((pane, n) => markRows(pane, line, side && side === this.sides[n - 1] ? position : null, clicked));
     const timeline = this.timelines.find((one) => one.side === side) ?? this.timelines[0];
-    const wanted = (event) => (side ? event.position === position : timeline.side.code[event.position].line === line);
+    const wanted = (event) => (side ? event.position === position : timeline.side.code[event.position].lines.includes(line));
     const events = timeline.side.events.filter((event) => wanted(event) && !timeline.foldAt(event.issue));
     const inView = (event) => timeline.x(event.issue) >= GUTTER && timeline.x(event.issue) < GUTTER + timeline.width;
     if (events.length && !events.some(inView)) this.centre(timeline, events[0].issue);

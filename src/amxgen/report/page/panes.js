@@ -39,7 +39,9 @@ function inSheets(rows, size = 50) {
 
 function executedByLine(side) {
   const totals = new Map();
-  for (const instr of side.code) totals.set(instr.line, (totals.get(instr.line) ?? 0) + instr.repeats);
+  for (const { lines, repeats } of side.code) {
+    for (const line of lines) totals.set(line, (totals.get(line) ?? 0) + repeats);
+  }
   return totals;
 }
 
@@ -72,7 +74,7 @@ function listingRows(side) {
     const cycle = element("span", "faint", count(side.firstIssues[position]).padStart(width));
     const made = element("div", "row", cycle, mnemonic, instr.text.slice(instr.mnemonic.length));
     made.title = instr.place;
-    Object.assign(made.dataset, { line: instr.line, position: position++ });
+    Object.assign(made.dataset, { line: instr.line, caller: instr.lines[0], position: position++ });
     return made;
   };
   const rows = (nodes) => nodes.flatMap((node) => {
@@ -88,7 +90,7 @@ function listingRows(side) {
 function markRows(pane, line, exact, clicked) {
   const picked = [];
   for (const row of pane.querySelectorAll("[data-line]")) {
-    if (row.classList.toggle("picked", row.dataset.line === line)) picked.push(row);
+    if (row.classList.toggle("picked", line !== null && [row.dataset.line, row.dataset.caller].includes(line))) picked.push(row);
     row.classList.toggle("exact", exact !== null && row.dataset.position === String(exact));
   }
   if (!pane.contains(clicked)) reveal(pane, pane.querySelector(".exact") ?? picked[0]);

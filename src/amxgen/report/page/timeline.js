@@ -93,7 +93,7 @@ class Timeline {
     pen.clip();
     this.drawAxis(first, last);
 
-    const dimmed = (position) => view.line !== null && side.code[position].line !== view.line;
+    const dimmed = (position) => view.line !== null && !side.code[position].lines.includes(view.line);
     for (const live of side.lives) {
       if (live.stop < first || live.start > last) continue;
       const [top, pitch] = this.band(live.register);
