@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from amxgen.workflows.catalogue import find_kernel
+from running import check_variant
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 
@@ -25,6 +26,21 @@ def test_generate(amxgen, tmp_path, file, name, soc, declared):
     assert result.returncode == 0, result.stderr
     assert [entry["kernel"] for entry in json.loads(result.stdout)["kernels"]] == [name]
     assert declared in (tmp_path / "generated" / soc / f"{name}.h").read_text()
+
+
+@pytest.mark.parametrize("file", ["ring_product.py", "saber_rank_5.py", "matrix_product.py"])
+def test_an_example_of_the_algebra_is_under_15_lines_and_is_proved(amxgen, tmp_path, file):
+    shutil.copy(EXAMPLES / file, tmp_path)
+    assert len((EXAMPLES / file).read_text(encoding="utf-8").splitlines()) < 15
+    assert amxgen("generate", file, "--soc", "m1", "--effort", "quick").returncode == 0
+    result = amxgen("audit", file, "--strict")
+    assert (result.returncode, "the claims on" in result.stdout) == (0, True)
+
+
+def test_the_kernel_in_the_manual_of_the_algebra_is_right(tmp_path):
+    manual = (EXAMPLES.parent / "docs" / "algebra.md").read_text(encoding="utf-8")
+    (tmp_path / "manual.py").write_text(manual.split("```python")[1].split("```")[0], encoding="utf-8")
+    check_variant(find_kernel(f"{tmp_path / 'manual.py'}:multiply_add_1000").trace())
 
 
 def test_the_filter_answers_an_impulse_with_its_taps():
