@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from amxgen.algebra.matrices.edges import blocks
 from amxgen.dsl import Array, Index, Kernel, Vector, kernel, lookup, outer, search, window
-from amxgen.kernels_clean.frodo.layout import SIZES, blocks
+from amxgen.kernels_clean.frodo.products import SIZES
 from amxgen.kernels_clean.frodo.sample import CDF, errors, rotated, signed_tables
 
 

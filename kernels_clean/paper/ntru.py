@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from amxgen.algebra import formulas
 from amxgen.dsl import Kernel, Sizes, Tile, kernel, outer
-from amxgen.kernels_clean import rings
 from amxgen.kernels_clean.paper.scanning import flatten, multiply_mod, scan
 
 
@@ -11,7 +11,7 @@ from amxgen.kernels_clean.paper.scanning import flatten, multiply_mod, scan
 def ntru_mul_paper(k: Kernel, n: int) -> None:
     """c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper)."""
     c, a, b = k.output("c", n), k.input("a", n), k.input("b", n)
-    k.spec(rings.cyclic)
+    k.spec(formulas.cyclic)
 
     multiply_mod(k, c, [(a, b)], negacyclic=False)
 

@@ -3,17 +3,17 @@ SoCs", as baselines."""
 
 from collections.abc import Callable
 
+from amxgen.algebra import formulas
 from amxgen.dsl import Array, Index, Kernel, Vector, kernel, outer, window
-from amxgen.kernels_clean import rings
 from amxgen.kernels_clean.paper.scanning import multiply_mod
-from amxgen.kernels_clean.rings import SABER_N
+from amxgen.kernels_clean.saber import WRAP, N
 
 
 @kernel("saber_inner_{rank}_paper", rank=(2, 3, 4))
 def saber_inner_paper(k: Kernel, rank: int) -> None:
     """out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A)."""
-    out, b, s = k.output("out", SABER_N), k.input("b", rank, SABER_N), k.input("s", rank, SABER_N)
-    k.spec(rings.inner)
+    out, b, s = k.output("out", N), k.input("b", rank, N), k.input("s", rank, N)
+    k.spec(lambda b, s: formulas.dot(b, s, WRAP))
 
     multiply_mod(k, out, list(zip(b, s, strict=True)), negacyclic=True)
 
@@ -21,9 +21,9 @@ def saber_inner_paper(k: Kernel, rank: int) -> None:
 @kernel("saber_matvec_{rank}_lazy_paper", rank=(2, 3, 4))
 def saber_matvec_lazy_paper(k: Kernel, rank: int) -> None:
     """out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A)."""
-    out = k.output("out", rank, SABER_N, bits=10)
-    a, s = k.input("a", rank, rank, SABER_N), k.input("s", rank, SABER_N)
-    k.spec(rings.rounded_matvec)
+    out = k.output("out", rank, N, bits=10)
+    a, s = k.input("a", rank, rank, N), k.input("s", rank, N)
+    k.spec(lambda a, s: (formulas.dot(a, s, WRAP) + 4) >> 3)
 
     for i in k.loop(rank):
         multiply_mod(k, out[i], list(zip(a[i], s, strict=True)), negacyclic=True)
@@ -40,14 +40,14 @@ def saber_matvec_paper(k: Kernel, rank: int) -> None:
 
     where a negative subscript wraps around and changes the sign.
     """
-    out = k.output("out", rank, SABER_N, bits=10)
-    a, s = k.input("a", rank, rank, SABER_N), k.input("s", rank, SABER_N)
-    k.spec(rings.rounded_matvec)
+    out = k.output("out", rank, N, bits=10)
+    a, s = k.input("a", rank, rank, N), k.input("s", rank, N)
+    k.spec(lambda a, s: (formulas.dot(a, s, WRAP) + 4) >> 3)
 
     tile = k.tile()
     wrapped = k.scratch(32)
     for j in k.loop(rank):
-        wrapped[:] = -s[j, SABER_N - 32 :]
+        wrapped[:] = -s[j, N - 32 :]
         column = prepare_matrix(k, a[:, j])
         for c in k.loop(32):
             slices, secret = column(c), [wrapped, *s[j].vectors()]
@@ -60,7 +60,7 @@ def saber_matvec_paper(k: Kernel, rank: int) -> None:
 
 def prepare_matrix(k: Kernel, polynomials: Array) -> Callable[[Index], list[Vector]]:
     """Algorithm III.1: stacks slices −7 to 7 of the polynomials, and returns the way to read a column of the stack."""
-    rows = [-one.at(SABER_N + 32 * p) if p < 0 else one.at(32 * p) for p in range(-7, 8) for one in polynomials]
+    rows = [-one.at(N + 32 * p) if p < 0 else one.at(32 * p) for p in range(-7, 8) for one in polynomials]
     if len(rows) <= 32:
         stack = k.stack(rows)
         return lambda c: [stack.column(c), k.constant(0)]

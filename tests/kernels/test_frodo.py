@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from amxgen.errors import InputError
-from amxgen.ir.definedness import check_definedness
-from amxgen.ir.interpreter import first_difference, interpret
+from amxgen.ir.interpreter import interpret
 from amxgen.kernels_clean.frodo.sample import CDF, errors
 from amxgen.workflows.catalogue import catalogue, find_kernel
+from running import check_variant
 
 SIZES = (640, 976, 1344)
 WHOLE = ("as_{}", "sa_{}", "sa4_{}", "as_{}_paper", "sa_{}_paper", "sa4_{}_paper")
@@ -15,16 +15,9 @@ SMALL = ("sample_{}", "sample_{}_paper", "transpose_{}", "transpose4_{}", "as_ro
 STRIPS = ("sa_rows_{}", "sa4_rows_{}")
 
 
-def random_inputs(variant):
-    random = np.random.default_rng(1)
-    return {buffer.name: random.integers(2**16, size=buffer.shape, dtype=np.uint16) for buffer in variant.inputs}
-
-
 def check_variants(name):
     for variant in find_kernel(name).variants():
-        check_definedness(variant)
-        inputs = random_inputs(variant)
-        assert first_difference(variant, interpret(variant, inputs).outputs, variant.expected(inputs)) is None
+        check_variant(variant)
 
 
 def test_the_catalogue_lists_every_form_at_every_size():

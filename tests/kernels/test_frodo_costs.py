@@ -5,7 +5,7 @@ from functools import cache
 import pytest
 
 from amxgen.codegen.plans import Planner
-from amxgen.kernels_clean.frodo import a_times_s, s_times_a
+from amxgen.kernels_clean.frodo import strips
 from amxgen.models import M1
 from amxgen.workflows.catalogue import find_kernel
 
@@ -18,7 +18,7 @@ def cost(name, **choices):
 @pytest.mark.parametrize("n", [640, 976, 1344])
 @pytest.mark.parametrize(("product", "transpose"), [("as", "transpose"), ("sa", "transpose"), ("sa4", "transpose4")])
 def test_strips_cost_at_most_15_percent_more_than_the_whole(product, transpose, n):
-    height = a_times_s.STRIP_ROWS if product == "as" else s_times_a.STRIP_ROWS[n]
+    height = strips.AS_ROWS if product == "as" else strips.SA_ROWS[n]
     best = {"product": "two_sided"} if product == "sa" else {}
     in_strips = cost(f"frodo_{transpose}_{n}") + -(-n // height) * cost(f"frodo_{product}_rows_{n}", **best)
     assert in_strips <= 1.15 * cost(f"frodo_{product}_{n}", **best)

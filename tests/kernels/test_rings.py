@@ -2,16 +2,15 @@
 
 import random
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from amxgen.errors import InputError
 from amxgen.ir import ops
-from amxgen.ir.definedness import check_definedness
-from amxgen.ir.interpreter import first_difference, interpret
-from amxgen.kernels_clean import rings
 from amxgen.workflows.catalogue import catalogue, find_kernel
+from running import check_variant
 
 LISTED = [one.name for one in catalogue() if re.match("ntru|saber|poly", one.name)]
 
@@ -22,12 +21,8 @@ SAMPLE = random.Random(1).sample(range(2, 2049), 12)
 
 
 def check_every_variant(name):
-    rng = np.random.default_rng(0)
     for variant in find_kernel(name).variants():
-        check_definedness(variant)
-        inputs = {one.name: rng.integers(0, 1 << 16, one.shape, np.uint16) for one in variant.inputs}
-        outputs = interpret(variant, inputs).outputs
-        assert first_difference(variant, outputs, variant.expected(inputs)) is None, variant.choices
+        check_variant(variant)
 
 
 def outer_products(name, **choices):
@@ -57,10 +52,41 @@ def test_a_size_out_of_range_is_refused_with_the_range(name):
 
 def test_the_specifications_wrap_as_their_rings_do():
     a, x = np.array([1, 2, 3]), np.array([0, 1, 0])
-    assert rings.cyclic(a, x).tolist() == [3, 1, 2]
-    assert rings.negacyclic(a, x).tolist() == [-3, 1, 2]
-    assert rings.inner(np.stack([a, a]), np.stack([x, 2 * x])).tolist() == [-9, 3, 6]
-    assert rings.rounded_matvec(np.array([[[3, 4, 12]]]), np.array([[1, 0, 0]])).tolist() == [[0, 1, 2]]
+    assert find_kernel("ntru_mul_3").trace().expected({"a": a, "b": x})["c"].tolist() == [3, 1, 2]
+
+    matrix, secret = np.zeros((2, 2, 256), int), np.zeros((2, 256), int)
+    matrix[0, 1, [0, 1, 2, 255]], secret[1, 1] = (3, 4, 12, -16), 1
+    plain, transposed = (find_kernel(name).trace() for name in ("saber_matvec_2", "saber_matvec_t_2"))
+    assert plain.expected({"a": matrix, "s": secret})["out"][:, :4].tolist() == [[2, 0, 1, 2], [0, 0, 0, 0]]
+    assert not transposed.expected({"a": matrix, "s": secret})["out"].any()
+
+
+@pytest.mark.parametrize("file", ["ntru.py", "saber.py"])
+def test_a_flagship_is_short_and_needs_only_the_dsl_and_the_algebra(file):
+    text = Path(find_kernel("ntru_mul_509").at.path).with_name(file).read_text(encoding="utf-8")
+    assert len(text.splitlines()) <= 70
+    assert set(re.findall(r"^(?:from|import) (\S+)", text, re.MULTILINE)) == {"amxgen.algebra", "amxgen.dsl"}
+
+
+@pytest.mark.parametrize("n", [1521, 1528, 1535, 1536])
+def test_the_three_way_split_reaches_to_the_end_of_its_tiles(n):
+    assert outer_products(f"ntru_mul_{n}", ways=3, piece=512) < 1.07 * outer_products(
+        "ntru_mul_1520", ways=3, piece=512
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "choices"),
+    [
+        ("ntru_mul_677", {"ways": 1, "stride": 8}),
+        ("ntru_mul_677", {"ways": 2, "piece": 352}),
+        ("ntru_mul_50", {"ways": 1, "stride": 4}),
+        ("saber_matvec_4", {"ways": 2, "transposition": "stores"}),
+        ("saber_inner_2", {"ways": 1, "transposition": "pairs"}),
+    ],
+)
+def test_the_released_choices_are_still_taken(name, choices):
+    assert choices.items() <= find_kernel(name).trace({key: str(one) for key, one in choices.items()}).choices.items()
 
 
 @pytest.mark.parametrize(
@@ -104,4 +130,4 @@ def test_the_splits_save_what_their_formulas_promise():
 
 def test_only_the_overlapping_stores_are_flagged_as_unmeasured():
     for variant in find_kernel("saber_matvec_3").variants():
-        assert bool(variant.unmeasured) == (variant.choices["transposition"] == "stores")
+        assert bool(variant.unmeasured) == (variant.choices.get("transposition") == "stores")
